@@ -1,0 +1,1 @@
+"""A complete Magnum on one machine, for the demo, the tests and the benchmark."""
