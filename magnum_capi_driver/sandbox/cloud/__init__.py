@@ -1,0 +1,1 @@
+"""A small fake of the Glance, Nova, Neutron, Cinder, Octavia and Manila calls in use."""
