@@ -31,6 +31,7 @@ class ManagementCluster:
         self.url = f"https://{LOOPBACK}:{self._port}"
         self.admin_kubeconfig = processes.folder / "admin.kubeconfig"
         self.driver_kubeconfig = processes.folder / "driver.kubeconfig"
+        self.cache = self._folder / "cache"
         self.bin = programs.install(programs.KUBERNETES) / "bin"
 
     def start(self) -> None:
@@ -83,7 +84,7 @@ class ManagementCluster:
     def kubectl(self, *arguments: str) -> str:
         result = subprocess.run(
             [self.bin / "kubectl", f"--kubeconfig={self.admin_kubeconfig}", *arguments],
-            env=clean_environment() | {"KUBECACHEDIR": str(self._folder / "cache")},
+            env=clean_environment() | {"KUBECACHEDIR": str(self.cache)},
             capture_output=True,
             text=True,
         )

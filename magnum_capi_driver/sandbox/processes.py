@@ -1,5 +1,6 @@
 """The scratch folder, ports and child processes of one sandbox."""
 
+import configparser
 import os
 import socket
 import subprocess
@@ -8,6 +9,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ LOOPBACK = "127.0.0.1"
 START_TIMEOUT = 300
 
 Command = Sequence[str | Path]
+Sections = Mapping[str, Mapping[str, object]]
 
 
 class SandboxError(Exception):
@@ -56,7 +59,7 @@ class Processes:
         )
         (self.folder / "logs").mkdir()
         self._children: dict[str, subprocess.Popen[bytes]] = {}
-        self._reservations: list[socket.socket] = []
+        self._resources = ExitStack()
         self._lock = threading.Lock()
         self._closed = False
 
@@ -69,8 +72,10 @@ class Processes:
         self._janitor.communicate()
         for child in self._children.values():
             child.wait()
-        for reservation in self._reservations:
-            reservation.close()
+        self._resources.close()
+
+    def at_exit(self, close: Callable[[], object]) -> None:
+        self._resources.callback(close)
 
     def port(self) -> int:
         """Reserve a free port for as long as the sandbox lives.
@@ -81,7 +86,7 @@ class Processes:
         reservation = socket.socket()
         reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         reservation.bind((LOOPBACK, 0))
-        self._reservations.append(reservation)
+        self.at_exit(reservation.close)
         return int(reservation.getsockname()[1])
 
     def write(self, name: str, text: str) -> Path:
@@ -89,6 +94,16 @@ class Processes:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
         return path
+
+    def write_ini(self, name: str, sections: Sections, extra: Path | None = None) -> Path:
+        """Write an oslo.config file, in which the options of the file `extra` win."""
+        parser = configparser.ConfigParser(interpolation=None, default_section="")
+        parser.read_dict(sections)
+        if extra:
+            parser.read_string(extra.read_text())
+        with (self.folder / name).open("w") as file:
+            parser.write(file)
+        return self.folder / name
 
     def spawn(self, name: str, command: Command, **options: Any) -> subprocess.Popen[bytes]:
         """Start a process with Popen's options, and hand it to the janitor."""
@@ -117,7 +132,7 @@ class Processes:
         """Run a set-up step to its end."""
         self.start(name, command, env)
         if self._children[name].wait():
-            raise self._failure(name, "failed")
+            raise self.failure(name, "failed")
 
     def running(self, name: str) -> bool:
         return name in self._children and self._children[name].poll() is None
@@ -127,22 +142,24 @@ class Processes:
             janitor.kill([psutil.Process(self._children[name].pid)])
             self._children[name].wait()
 
-    def wait_until(self, ready: Callable[[], object], name: str) -> None:
+    def wait_until(self, ready: Callable[[], object], *names: str) -> None:
+        """Wait for something that these processes are about to do."""
         deadline = time.monotonic() + START_TIMEOUT
         while not ready():
-            if not self.running(name):
-                raise self._failure(name, "exited")
-            if time.monotonic() > deadline:
-                raise self._failure(name, f"was not ready after {START_TIMEOUT} s")
+            for name in names:
+                if not self.running(name):
+                    raise self.failure(name, "exited")
+                if time.monotonic() > deadline:
+                    raise self.failure(name, f"was not ready after {START_TIMEOUT} s")
             time.sleep(0.2)
 
     def log(self, name: str) -> Path:
         return self.folder / "logs" / f"{name}.log"
 
-    def _failure(self, name: str, what: str) -> SandboxError:
+    def failure(self, name: str, what: str) -> SandboxError:
         return SandboxError(f"{name} {what}\n{tail(self.log(name))}")
 
 
 def tail(log: Path, lines: int = 40) -> str:
     last = log.read_text(errors="replace").splitlines()[-lines:]
-    return "\n".join([f"--- the end of {log.name}", *last])
+    return "\n".join([f"--- the end of {log.name}", *(line[:500] for line in last)])

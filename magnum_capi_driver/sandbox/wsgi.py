@@ -1,0 +1,21 @@
+"""Serves Keystone or magnum-api as deployments do, by their WSGI applications.
+
+Usage: SERVICE PORT [the service's own arguments]
+
+The magnum-api command serves the same application, but forks for every request.
+"""
+
+import sys
+
+from werkzeug import serving
+
+if __name__ == "__main__":
+    _, service, port, *arguments = sys.argv
+    sys.argv = [service, *arguments]
+    if service == "keystone":
+        from keystone.wsgi.api import application
+    else:
+        from magnum.api.app import build_wsgi_app
+
+        application = build_wsgi_app(sys.argv)
+    serving.run_simple("127.0.0.1", int(port), application, threaded=True)

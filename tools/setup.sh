@@ -1,0 +1,16 @@
+# Sourced by the other tools: enters the checkout, and puts its environment on PATH.
+# MAGNUM_CAPI_VENV names a ready virtual environment to use in place of .venv.
+# shellcheck shell=bash
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+
+if [[ -z ${MAGNUM_CAPI_VENV:-} ]]; then
+    export MAGNUM_CAPI_VENV=$PWD/.venv
+    if ! cmp -s setup.cfg .venv/installed-setup.cfg; then
+        echo "Installing into .venv" >&2
+        python3 -m venv .venv
+        .venv/bin/python -m pip install --quiet --editable ".[sandbox,test,lint]" tox
+        cp setup.cfg .venv/installed-setup.cfg
+    fi
+fi
+export PATH=$MAGNUM_CAPI_VENV/bin:$PATH
