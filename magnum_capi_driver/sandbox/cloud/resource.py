@@ -38,10 +38,15 @@ class Resource:
         if any(len(asked.get(key) or "") > 255 for key in ("name", "description")):
             raise Refusal(400, "Invalid input: a value exceeds maximum length of 255.")
         item = {
-            **{"name": "", "description": "", "tags": [], "admin_state_up": True},
+            "name": "",
+            "description": "",
+            "tags": [],
+            "admin_state_up": True,
             **copy.deepcopy(self.defaults),
             **{key: value for key, value in asked.items() if value is not None},
-            **{"project_id": project_id, "tenant_id": project_id, "revision_number": 1},
+            "project_id": project_id,
+            "tenant_id": project_id,
+            "revision_number": 1,
         }
         self.prepare(call, item)
         item = call.cloud[self.kind].add(item)
