@@ -14,7 +14,7 @@ import yaml
 from magnum_capi_driver.sandbox import programs
 from magnum_capi_driver.sandbox.processes import LOOPBACK, listening, python_module, tail
 from magnum_capi_driver.sandbox.runtime import Options, Sandbox
-from tests.controllers import upstream
+from tests.controllers import upstream, validators
 
 PRIVATE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")
 MANAGER_FLAGS = (
@@ -37,6 +37,7 @@ FLAGS = {
 
 def main():
     upstream.build()
+    validators.install()
     for packages in (programs.KUBERNETES, programs.RABBITMQ):
         programs.install(packages)
     inside = "import sys; from tests.controllers import bed; sys.exit(bed.run(sys.argv[1:]))"
@@ -71,8 +72,12 @@ def start_controllers(sandbox):
 
     for name, port in ports.items():
         webhook = [f"--webhook-port={port}", f"--webhook-cert-dir={certificate.parent}"]
-        processes.start(name, [upstream.BIN / name, kubeconfig, *webhook, *FLAGS[name]], environment)
-    processes.start("workload", [upstream.BIN / "workload", kubeconfig, f"--cloud={sandbox.cloud.url}"])
+        processes.start(
+            name, [upstream.BIN / name, kubeconfig, *webhook, *FLAGS[name]], environment
+        )
+    processes.start(
+        "workload", [upstream.BIN / "workload", kubeconfig, f"--cloud={sandbox.cloud.url}"]
+    )
     processes.start(
         "kube-controller-manager",
         [

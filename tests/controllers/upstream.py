@@ -45,7 +45,9 @@ def build():
         for definition in config.glob("crd/bases/*.yaml"):
             (CRDS / definition.name).symlink_to(definition)
     # The OpenStack provider watches this kind, and does not start without it.
-    images = _source("openstack-provider", ORC) / "config/crd/bases/openstack.k-orc.cloud_images.yaml"
+    images = (
+        _source("openstack-provider", ORC) / "config/crd/bases/openstack.k-orc.cloud_images.yaml"
+    )
     (CRDS / images.name).symlink_to(images)
 
 

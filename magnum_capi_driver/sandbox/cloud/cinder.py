@@ -83,7 +83,7 @@ def add_volume(call: Call, asked: Item) -> Item:
         raise Refusal(400, f"Availability zone '{zone}' is invalid.")
     if over := quotas.exceeded(call.cloud, call.caller.project_id, volumes=1, gigabytes=size):
         raise Refusal(413, f"Requested volume exceeds allowed {over[0]} quota.")
-    volume = {
+    volume: Item = {
         "name": asked.get("name"),
         "description": asked.get("description"),
         "metadata": asked.get("metadata") or {},

@@ -18,10 +18,17 @@ def _references(call: Call, kind: str, **wanted: str) -> list[Item]:
     return [{"id": each["id"]} for each in call.cloud[kind].where(**wanted)]
 
 
-class LoadBalancers(Resource):
+class OctaviaResource(Resource):
+    over_quota_status = 403
+
+    def view(self, call: Call, item: Item) -> Item:
+        times = {key: item[key].removesuffix("Z") for key in ("created_at", "updated_at")}
+        return super().view(call, item) | times
+
+
+class LoadBalancers(OctaviaResource):
     name = "loadbalancer"
     defaults = {**ONLINE, "provider": "amphora", "flavor_id": None, "availability_zone": None}
-    over_quota_status = 403
 
     def prepare(self, call: Call, item: Item) -> None:
         if item["provider"] not in PROVIDERS:
@@ -56,7 +63,7 @@ class LoadBalancers(Resource):
         ports.remove(call.cloud, item["vip_port_id"])
 
 
-class Listeners(Resource):
+class Listeners(OctaviaResource):
     name = "listener"
     defaults = {**ONLINE, "allowed_cidrs": None}
 
@@ -65,7 +72,7 @@ class Listeners(Resource):
         item["loadbalancers"] = [{"id": item["loadbalancer_id"]}]
 
 
-class Pools(Resource):
+class Pools(OctaviaResource):
     name = "pool"
     defaults = {**ONLINE, "listener_id": None}
 
@@ -84,7 +91,7 @@ class Pools(Resource):
             call.cloud[kind].remove(pool_id=item["id"])
 
 
-class PoolPart(Resource):
+class PoolPart(OctaviaResource):
     defaults = ONLINE
 
     def prepare(self, call: Call, item: Item) -> None:
