@@ -8,17 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload(
-    [
-        "magnumclient.osc.plugin",
-        "magnumclient.osc.v1.cluster_templates",
-        "magnumclient.osc.v1.clusters",
-        "magnumclient.osc.v1.nodegroups",
-        "magnumclient.v1.client",
-        "openstackclient.shell",
-        __name__,
-    ]
-)
+FORKS.set_forkserver_preload(["tests.scenarios.preload", __name__])
 
 
 class Result(NamedTuple):
