@@ -43,6 +43,15 @@ def lift_rule(call: Call, id: str) -> None:
 @api.route("POST", "/servers/<id>/kill", 204, anonymous=True)
 def kill_server(call: Call, id: str) -> None:
     call.cloud["servers"][id]["status"] = "SHUTOFF"
+    call.cloud.record_outage(id)
+
+
+@api.route("GET", "/outages", anonymous=True)
+def outages(call: Call) -> list[str]:
+    """Wait until more than `after` servers were killed or deleted, and return the further ids."""
+    after = int(call.query["after"])
+    call.cloud.lock.wait_for(lambda: len(call.cloud.outages) > after)
+    return call.cloud.outages[after:]
 
 
 @api.route("PUT", "/quotas/<project_id>", 204, anonymous=True)

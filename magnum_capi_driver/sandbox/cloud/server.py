@@ -1,7 +1,6 @@
 """The HTTP side: authenticate, route, answer and log each request."""
 
 import json
-import threading
 import traceback
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -30,7 +29,6 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", port), Exchange)
         self.cloud = cloud
         self.keystone = keystone
-        self.lock = threading.Lock()
 
 
 class Exchange(BaseHTTPRequestHandler):
@@ -77,7 +75,7 @@ class Exchange(BaseHTTPRequestHandler):
             if api.microversions:
                 call.version = api.microversions.negotiate(self.headers)
             call.body = json.loads(call.body or "null")
-            with self.server.lock:
+            with call.cloud.lock:
                 if api is not levers.api:
                     levers.refuse_if_asked(call, self.command, self.path)
                 answer = route.handler(call, **arguments)

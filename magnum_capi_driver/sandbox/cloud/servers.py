@@ -115,6 +115,7 @@ def delete(call: Call, id: str) -> None:
         if attached["delete_on_termination"]:
             del call.cloud["volumes"][attached["id"]]
     del call.cloud["servers"][id]
+    call.cloud.record_outage(id)
 
 
 def _check_request(call: Call, asked: Item) -> None:

@@ -1,5 +1,6 @@
 """Everything that the cloud holds: collections of JSON items, and what tests asked of it."""
 
+import threading
 import time
 import uuid
 from collections import defaultdict
@@ -39,3 +40,10 @@ class Cloud(defaultdict[str, Collection]):
         self.requests: list[Item] = []
         self.attachments: dict[str, list[Item]] = defaultdict(list)
         self.known_users: set[str] = set()
+        self.outages: list[str] = []
+        # Held while a call is handled.
+        self.lock = threading.Condition()
+
+    def record_outage(self, server_id: str) -> None:
+        self.outages.append(server_id)
+        self.lock.notify_all()
