@@ -41,7 +41,9 @@ class Rows:
 
     def cluster(self, uuid: str) -> Json:
         """Return the row. Magnum keeps none once a delete is complete, nor before a create."""
-        response = self.api.get(f"/clusters/{uuid}", raise_exc=False)
+        # Magnum cannot show a row in the moments when it has no node groups, first and last.
+        retries: Json = {"retriable_status_codes": [400, 500], "status_code_retries": 5}
+        response = self.api.get(f"/clusters/{uuid}", raise_exc=False, **retries)
         if response.status_code == 404:
             return {"status": "DELETE_COMPLETE", "status_reason": "there is no such row"}
         response.raise_for_status()
