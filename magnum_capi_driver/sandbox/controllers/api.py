@@ -43,11 +43,18 @@ class Api:
         )
 
     def request(
-        self, method: str, path: str, body: Json | None = None, media: str = "application/json"
+        self,
+        method: str,
+        path: str,
+        body: Json | None = None,
+        media: str = "application/json",
+        dry_run: bool = False,
     ) -> Json:
         """Send one request. Unknown fields in a write are errors, and never pruned."""
         if method in ("POST", "PUT", "PATCH"):
             path += f"?fieldValidation=Strict&fieldManager={MANAGER}"
+            path += "&force=true" if media == APPLY_PATCH else ""
+            path += "&dryRun=All" if dry_run else ""
         response = self._pool.request(
             method,
             self._host + path,
@@ -63,7 +70,7 @@ class Api:
         """Yield the events after a resource version, until the server closes the stream."""
         response = self._pool.request(
             "GET",
-            f"{self._host}{path}?watch=true&allowWatchBookmarks=true&resourceVersion={since}",
+            f"{self._host}{path}?watch=true&resourceVersion={since}",
             headers=self._headers,
             timeout=urllib3.Timeout(connect=TIMEOUT_SECONDS, read=None),
             preload_content=False,

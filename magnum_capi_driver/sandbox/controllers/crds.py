@@ -31,6 +31,12 @@ def install_crds(kubeconfig: Path, folder: Path | None = None) -> None:
 
 def _open(kind: kinds.Kind) -> Json:
     schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    subresources: Json = {"status": {}}
+    if kind.name in ("MachineDeployment", "KubeadmControlPlane"):
+        subresources["scale"] = {
+            "specReplicasPath": ".spec.replicas",
+            "statusReplicasPath": ".status.replicas",
+        }
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
@@ -45,7 +51,7 @@ def _open(kind: kinds.Kind) -> Json:
                     "served": True,
                     "storage": True,
                     "schema": {"openAPIV3Schema": schema},
-                    "subresources": {"status": {}},
+                    "subresources": subresources,
                 }
             ],
         },
