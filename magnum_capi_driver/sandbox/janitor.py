@@ -16,13 +16,15 @@ def kill(roots: list[psutil.Process]) -> None:
     """Send SIGKILL to these processes and their descendants, and wait until they are dead."""
     doomed = []
     for root in roots:
-        with suppress(psutil.NoSuchProcess):
+        with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
             root.suspend()  # or it could replace a child between the listing and the kill
             doomed += [root, *root.children(recursive=True)]
+    killed = []
     for process in doomed:
-        with suppress(psutil.NoSuchProcess):
+        with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
             process.kill()
-    for process in doomed:
+            killed.append(process)
+    for process in killed:
         with suppress(psutil.NoSuchProcess):
             # Not wait(): a container may have no init to reap an orphan.
             while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:

@@ -28,8 +28,9 @@ class ApiError(Exception):
 
 class Api:
     def __init__(self, kubeconfig: Path) -> None:
-        config = kubernetes.client.Configuration()
-        kubernetes.config.load_kube_config(str(kubeconfig), client_configuration=config)
+        config: Any = kubernetes.client.Configuration()
+        load: Any = kubernetes.config.load_kube_config
+        load(str(kubeconfig), client_configuration=config)
         self._host = config.host
         self._headers = {"User-Agent": MANAGER} | {
             setting["key"]: setting["value"] for setting in config.auth_settings().values()

@@ -87,7 +87,10 @@ def _write_release(scope: Scope, chart: Json, cluster: Json, release: Json | Non
         return SPECS_UP_TO_DATE
     if release and (deleting(release) or pick(release["spec"], IDENTITY) != pick(spec, IDENTITY)):
         scope.delete(release)
-        message = f"HelmReleaseProxy on cluster '{name(cluster)}' successfully deleted, preparing to reinstall"
+        message = (
+            f"HelmReleaseProxy on cluster '{name(cluster)}' successfully deleted, "
+            "preparing to reinstall"
+        )
         return Condition(SPECS_UP_TO_DATE.type, False, "HelmReleaseProxyReinstalling", message)
     try:
         values = render_values(spec.get("valuesTemplate", ""))

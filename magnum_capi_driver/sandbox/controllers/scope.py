@@ -99,7 +99,7 @@ class Scope:
         return answer if dry_run else self._keep(answer)
 
     def update(self, obj: Json, changes: Json) -> Json:
-        """Lay changes over an object. Lists are replaced whole, so they need an unchanged object."""
+        """Lay changes over an object. A list is replaced whole, if nobody wrote since."""
         current = self._current(obj) or obj
         patch = objects.merge_patch(current, objects.overlay(current, changes))
         if not patch:

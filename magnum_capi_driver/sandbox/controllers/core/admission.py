@@ -19,7 +19,7 @@ def check_control_plane(control_plane: Json) -> None:
     if spec["replicas"] % 2 == 0:
         _refuse(control_plane, "spec.replicas", "cannot be an even number when etcd is stacked")
     if dig(spec, "rollout.strategy.rollingUpdate.maxSurge") == 0 and spec["replicas"] < 3:
-        message = "when KubeadmControlPlane is configured to scale-in, replica count needs to be at least 3"
+        message = "when configured to scale-in, replica count needs to be at least 3"
         _refuse(control_plane, "spec.rollout.strategy.rollingUpdate", message)
 
 

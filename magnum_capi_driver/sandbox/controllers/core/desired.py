@@ -52,7 +52,7 @@ def generated_name(template: str, values: Json, random: str) -> str:
 
 
 def autoscaled_replicas(marks: dict[str, str], current: int | None) -> int:
-    """What upstream's webhook fills in when a MachineDeployment's replicas are, or become, unset."""
+    """What upstream's webhook fills in when replicas are, or become, unset."""
     if not all(key in marks for key in AUTOSCALER_SIZES):
         return 1
     low, high = (int(marks[key]) for key in AUTOSCALER_SIZES)

@@ -40,7 +40,7 @@ def expand(template: str, values: Json) -> str:
 def variable_values(cluster_class: Json, given: list[Json], overrides: bool = False) -> Json:
     """Check and default a Cluster's variables. Overrides may leave any variable out."""
     declared = {variable["name"]: variable for variable in dig(cluster_class, "spec.variables", [])}
-    values = {variable["name"]: variable["value"] for variable in given}
+    values: Json = {variable["name"]: variable["value"] for variable in given}
     if unknown := sorted(values.keys() - declared.keys()):
         raise TopologyError(f'variable "{unknown[0]}" is not defined in the ClusterClass')
     schemas = {
