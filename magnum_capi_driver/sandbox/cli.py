@@ -13,6 +13,7 @@ HELP = {
     "controllers": "hold Cluster API's stand-in, let it go on, or have it make one transition",
     "conductors": "send SIGKILL to the conductors, or start them again",
     "kubernetes": "take the management API away, or bring it back with its data",
+    "magnum": "restart the API and the conductors, to load changed code or options",
 }
 
 

@@ -14,6 +14,7 @@ ACTIONS = {
     "controllers": ("pause", "resume", "step"),
     "conductors": ("kill", "start"),
     "kubernetes": ("stop", "start"),
+    "magnum": ("restart",),
 }
 SOCKET = "control.sock"
 DONE = "done"

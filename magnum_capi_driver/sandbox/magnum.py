@@ -87,6 +87,12 @@ class Magnum:
             *self._conductors,
         )
 
+    def restart(self) -> None:
+        self.kill_conductors()
+        self._processes.kill("magnum-api")
+        self.start_api()
+        self.start_conductors()
+
     def kill_conductors(self) -> None:
         for name in self._conductors:
             self._processes.kill(name)

@@ -18,7 +18,8 @@ from magnum_capi_driver.sandbox.processes import (
     listening,
 )
 
-DRIVER_USER = "magnum-capi-driver"
+# The account that rbac.yaml binds to the role.
+DRIVER_USER = "system:serviceaccount:magnum-capi-driver:magnum-capi-driver"
 RBAC = Path(__file__).parents[1] / "rbac.yaml"
 
 
@@ -73,13 +74,6 @@ class ManagementCluster:
     def authorize_driver(self) -> None:
         """Give the driver the role that operators are told to give it, and no more."""
         self.kubectl("apply", "--server-side", f"--filename={RBAC}")
-        self.kubectl(
-            "create",
-            "clusterrolebinding",
-            f"sandbox-{DRIVER_USER}",
-            f"--clusterrole={DRIVER_USER}",
-            f"--user={DRIVER_USER}",
-        )
 
     def kubectl(self, *arguments: str) -> str:
         result = subprocess.run(

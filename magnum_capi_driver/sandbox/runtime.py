@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
@@ -89,7 +90,7 @@ class Sandbox:
             urls["controllers"] = self.controllers.url
         processes.write("urls.json", json.dumps(urls, indent=2))
         path = [str(script("python").parent), str(self.kubernetes.bin), os.environ["PATH"]]
-        self.environment = clean_environment() | {
+        variables = {
             control.FOLDER_VARIABLE: str(self.folder),
             "KUBECACHEDIR": str(self.kubernetes.cache),
             "KUBECONFIG": str(self.kubernetes.admin_kubeconfig),
@@ -98,6 +99,10 @@ class Sandbox:
             "OS_CLOUD": "demo",
             "PATH": os.pathsep.join(path),
         }
+        self.environment = clean_environment() | variables
+        # For a second terminal to source.
+        exports = (f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
+        processes.write("env.sh", "".join(exports))
 
     def _start(self, pool: ThreadPoolExecutor) -> None:
         steps: list[Future[None]] = []
@@ -136,6 +141,7 @@ class Sandbox:
             "conductors start": self.magnum.start_conductors,
             "kubernetes stop": self.kubernetes.stop_api,
             "kubernetes start": self.kubernetes.start_api,
+            "magnum restart": self.magnum.restart,
         }
         if self._options.controllers:
             actions |= {

@@ -1,0 +1,80 @@
+# What magnum-conductor and magnum-capi-manage may do in the management cluster.
+# The driver keeps one namespace for each project, so the role is cluster-wide.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: magnum-capi-driver
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: magnum-capi-driver
+  namespace: magnum-capi-driver
+---
+# Kubernetes fills in a token that lasts until this Secret is deleted.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: magnum-capi-driver
+  namespace: magnum-capi-driver
+  annotations:
+    kubernetes.io/service-account.name: magnum-capi-driver
+type: kubernetes.io/service-account-token
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: magnum-capi-driver
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: magnum-capi-driver
+subjects:
+  - kind: ServiceAccount
+    name: magnum-capi-driver
+    namespace: magnum-capi-driver
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: magnum-capi-driver
+rules:
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, create, patch]
+  - apiGroups: [""]
+    resources: [secrets, configmaps]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list, create, update, patch, delete]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [clusters, clusterclasses]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machines, machinedeployments]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [controlplane.cluster.x-k8s.io]
+    resources: [kubeadmcontrolplanes]
+    verbs: [get, list, watch]
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [openstackclusters, openstackmachines, openstackservers]
+    verbs: [get, list, watch]
+  - apiGroups: [bootstrap.cluster.x-k8s.io]
+    resources: [kubeadmconfigtemplates]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [controlplane.cluster.x-k8s.io]
+    resources: [kubeadmcontrolplanetemplates]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [openstackclustertemplates, openstackmachinetemplates]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [addons.cluster.x-k8s.io]
+    resources: [helmchartproxies, clusterresourcesets]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [addons.cluster.x-k8s.io]
+    resources: [helmreleaseproxies, clusterresourcesetbindings]
+    verbs: [get, list, watch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get]
