@@ -1,0 +1,5 @@
+"""Options for the clusters' access to the cloud."""
+
+from oslo_config import cfg
+
+OPTIONS: list[cfg.Opt] = []

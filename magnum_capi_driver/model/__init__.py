@@ -1,0 +1,1 @@
+"""What a cluster is, and every decision about it. No I/O."""

@@ -1,0 +1,91 @@
+"""What Magnum's rows hold, in the driver's own terms."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from magnum_capi_driver.model.record import Proxy, Taint
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inherited:
+    """The fields that a cluster copies from its template unless the user gives them."""
+
+    labels: Mapping[str, str] = field(default_factory=dict)
+    flavor_id: str | None = None
+    master_flavor_id: str | None = None
+    docker_volume_size: int | None = None
+    keypair: str | None = None
+    fixed_network: str | None = None
+    fixed_subnet: str | None = None
+    floating_ip_enabled: bool = False
+    master_lb_enabled: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Template(Inherited):
+    uuid: str
+    name: str = ""
+    image_id: str
+    is_ours: bool = True  # whether Magnum would give its clusters to this driver
+    network_driver: str
+    external_network_id: str | None = None
+    dns_nameserver: str | None = None
+    proxy: Proxy = field(default_factory=Proxy)
+    insecure_registry: str | None = None
+    tls_disabled: bool = False
+    apiserver_port: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterRow(Inherited):
+    uuid: str
+    name: str | None
+    project_id: str
+    user_id: str
+    stack_id: str | None = None
+    cluster_template_id: str
+    create_timeout: int | None = None
+    status: str
+    status_reason: str | None = None
+    api_address: str | None = None
+    coe_version: str | None = None
+    changed_at: float = 0  # seconds since the epoch
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroupRow:
+    uuid: str
+    name: str
+    role: str
+    is_default: bool = False
+    labels: Mapping[str, str] = field(default_factory=dict)
+    flavor_id: str | None = None
+    image_id: str | None = None
+    docker_volume_size: int | None = None
+    node_count: int
+    min_node_count: int = 0
+    max_node_count: int | None = None
+    node_labels: Mapping[str, str] = field(default_factory=dict)
+    node_taints: tuple[Taint, ...] = ()
+    node_addresses: tuple[str, ...] = ()
+    stack_id: str | None = None
+    version: str | None = None
+    status: str = "CREATE_IN_PROGRESS"
+    status_reason: str | None = None
+    changed_at: float = 0
+
+
+@dataclass(frozen=True)
+class Rows:
+    cluster: ClusterRow
+    groups: tuple[GroupRow, ...]
+
+    def group(self, uuid: str) -> GroupRow | None:
+        return next((row for row in self.groups if row.uuid == uuid), None)
+
+    @property
+    def deleting(self) -> bool:
+        """Magnum's node group handlers overwrite the cluster's status, so delete marks more."""
+        return self.cluster.status.startswith("DELETE_") or any(
+            row.is_default and row.status.startswith("DELETE_") for row in self.groups
+        )
