@@ -9,7 +9,9 @@ if [[ -z ${MAGNUM_CAPI_VENV:-} ]]; then
     if ! cmp -s setup.cfg .venv/installed-setup.cfg; then
         echo "Installing into .venv" >&2
         python3 -m venv .venv
-        .venv/bin/python -m pip install --quiet --editable ".[sandbox,test,lint]" tox
+        # uv installs OpenStack's many packages in seconds, where pip takes minutes.
+        .venv/bin/python -m pip install --quiet --disable-pip-version-check uv
+        .venv/bin/uv pip install --quiet --python .venv --editable ".[sandbox,test,lint]" tox tox-uv
         cp setup.cfg .venv/installed-setup.cfg
     fi
 fi

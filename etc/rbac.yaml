@@ -1,0 +1,1 @@
+../magnum_capi_driver/rbac.yaml
