@@ -112,10 +112,14 @@ class Scenario(testtools.TestCase):
             cloud=cloud,
         )
         uuid = re.search(r"[0-9a-f-]{36}", accepted).group()
-        self._owners[uuid] = cloud
+        self.adopt(uuid, cloud)
         if wait:
             self.wait_for_status(uuid, "CREATE_COMPLETE")
         return uuid
+
+    def adopt(self, uuid, cloud="demo"):
+        """Have a cluster deleted when the test ends."""
+        self._owners[uuid] = cloud
 
     def upgrade(self, uuid, template, *arguments):
         self.openstack("coe cluster upgrade", uuid, template, *arguments, cloud=self._owners[uuid])
