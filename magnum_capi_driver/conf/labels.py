@@ -1,7 +1,44 @@
-"""The site's labels."""
+"""The site's label defaults: one option for each declared label."""
 
+from magnum.conf import cinder
 from oslo_config import cfg
 
-GROUP = cfg.OptGroup("capi_topology_labels")
+from magnum_capi_driver.model import labels
+from magnum_capi_driver.model.errors import Refusal
+from magnum_capi_driver.model.labels import machines, values
 
-OPTIONS: list[cfg.Opt] = []
+GROUP = cfg.OptGroup(
+    "capi_topology_labels",
+    help="Defaults for labels that neither the template nor the cluster sets. "
+    "A cluster takes them up when it is created or upgraded.",
+)
+
+OPTIONS: list[cfg.Opt] = [
+    cfg.StrOpt(
+        label.name,
+        sample_default=values.show(label.default),
+        help=f"{label.help} It must be {label.parse.allowed}.",
+        deprecated_opts=[cfg.DeprecatedOpt(alias) for alias in label.aliases],
+    )
+    for label in labels.ALL.values()
+    if not label.ignored_because and label is not machines.KUBE_TAG
+]
+
+cinder.register_opts(cfg.CONF)
+
+
+def site_defaults() -> dict[str, str]:
+    from_magnum = {
+        machines.BOOT_VOLUME_SIZE.name: str(cfg.CONF.cinder.default_boot_volume_size or ""),
+        machines.BOOT_VOLUME_TYPE.name: cfg.CONF.cinder.default_boot_volume_type or "",
+    }
+    ours = {name: text for name, text in cfg.CONF[GROUP.name].items() if text}
+    defaults = labels.Settings(from_magnum, ours).given
+    try:
+        labels.validate(defaults)
+    except Refusal as error:
+        raise Refusal(
+            f"A default in the site's [{GROUP.name}] is wrong: ask the operator to correct it",
+            str(error),
+        ) from None
+    return defaults
