@@ -13,6 +13,14 @@ GROUP = cfg.OptGroup(
     "A cluster takes them up when it is created or upgraded.",
 )
 
+# These belong to one cluster, or destroy a tenant's data.
+_ONLY_USERS = (
+    machines.KUBE_TAG,
+    machines.KEEP_ON_UPGRADE,
+    machines.API_SERVER_FLOATING_IP,
+    machines.DELETE_VOLUMES,
+)
+
 OPTIONS: list[cfg.Opt] = [
     cfg.StrOpt(
         label.name,
@@ -21,7 +29,7 @@ OPTIONS: list[cfg.Opt] = [
         deprecated_opts=[cfg.DeprecatedOpt(alias) for alias in label.aliases],
     )
     for label in labels.ALL.values()
-    if not label.ignored_because and label is not machines.KUBE_TAG
+    if not label.ignored_because and label not in _ONLY_USERS
 ]
 
 cinder.register_opts(cfg.CONF)

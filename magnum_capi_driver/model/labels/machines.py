@@ -182,13 +182,14 @@ DNS_CLUSTER_DOMAIN: Label[str] = Label(
     Effect.FROZEN,
 )
 
-MASTER_LB_FLOATING_IP_ENABLED: Label[bool] = Label(
+MASTER_LB_FLOATING_IP_ENABLED: Label[bool | None] = Label(
     "master_lb_floating_ip_enabled",
     values.BOOLEAN,
-    True,
-    "Give the API a floating IP. Without one, the management cluster needs a route to the "
-    "nodes' network.",
+    None,
+    "Give the API a floating IP; unset follows the field `floating_ip_enabled`. Without one, "
+    "the management cluster needs a route to the nodes' network.",
     Effect.FROZEN,
+    elsewhere="Both default to true and ignore `--floating-ip-disabled`.",
 )
 API_SERVER_FLOATING_IP: Label[str | None] = Label(
     "api_server_floating_ip",
@@ -358,6 +359,13 @@ MAX_NODE_COUNT: Label[int | None] = Label(
     "The autoscaler's upper bound, for a group without `--max-nodes`.",
     Effect.IN_PLACE,
     per_group=True,
+)
+DELETE_VOLUMES: Label[bool] = Label(
+    "delete_volumes",
+    values.BOOLEAN,
+    False,
+    "Delete the Cinder volumes of the cluster's PersistentVolumes with the cluster.",
+    Effect.IN_PLACE,
 )
 CAPI_HELM_CHART_VERSION: Label[str | None] = Label(
     "capi_helm_chart_version",
