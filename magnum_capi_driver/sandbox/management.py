@@ -21,6 +21,8 @@ from magnum_capi_driver.sandbox.processes import (
 # The account that rbac.yaml binds to the role.
 DRIVER_USER = "system:serviceaccount:magnum-capi-driver:magnum-capi-driver"
 RBAC = Path(__file__).parents[1] / "rbac.yaml"
+# Collect garbage less often: a sandbox is shorter of CPU than of memory.
+GO_SETTINGS = {"GOGC": "300"}
 
 
 class ManagementCluster:
@@ -60,6 +62,7 @@ class ManagementCluster:
                 "--authorization-mode=RBAC",
                 "--endpoint-reconciler-type=none",
             ],
+            GO_SETTINGS,
         )
 
         # It signs a certificate for itself, and writes the key last.
@@ -105,6 +108,7 @@ class ManagementCluster:
                 f"--listen-peer-urls=http://{LOOPBACK}:0",
                 "--unsafe-no-fsync",
             ],
+            GO_SETTINGS,
         )
         self._processes.wait_until(lambda: listening(self._etcd_port), "etcd")
 
