@@ -26,10 +26,11 @@ MANAGER_FLAGS = (
     "--kube-api-burst=500",
 )
 TOPOLOGY = "--feature-gates=ClusterTopology=true"
+IGNITION = "--feature-gates=KubeadmBootstrapFormatIgnition=true"
 FLAGS = {
     "core": (*MANAGER_FLAGS, TOPOLOGY),
-    "bootstrap": MANAGER_FLAGS,
-    "control-plane": (*MANAGER_FLAGS, TOPOLOGY),
+    "bootstrap": (*MANAGER_FLAGS, IGNITION),
+    "control-plane": (*MANAGER_FLAGS, TOPOLOGY, IGNITION),
     "openstack": MANAGER_FLAGS,
     "helm-webhooks": (),
 }
@@ -46,6 +47,8 @@ def main():
 
 
 def run(command):
+    # Memory is easier to spare than the time that the Go programs spend collecting garbage.
+    os.environ["GOGC"] = "400"
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     for cidr in PRIVATE_RANGES:
         subprocess.run(["ip", "route", "add", "local", cidr, "dev", "lo"], check=True)

@@ -1,5 +1,7 @@
 """The fake cloud refuses what a real one refuses. What it accepts, the real provider shows."""
 
+import os
+
 import openstack
 from openstack import exceptions
 
@@ -116,6 +118,11 @@ class CloudTest(Scenario):
         self.assertEqual([500, 200], [self.demo.compute.get(path).status_code for _ in range(2)])
         logged = [call["status"] for call in self.cloud.requests() if call["path"].endswith(path)]
         self.assertEqual([500, 200], logged)
+
+    def test_an_image_can_be_uploaded(self):
+        image = self.openstack("image create", f"--file={__file__}", self.unique("image"))
+        self.addCleanup(self.demo.image.delete_image, image["id"])
+        self.assertEqual(os.path.getsize(__file__), self.demo.image.get_image(image["id"]).size)
 
     def test_an_image_can_be_changed_and_deactivated(self):
         glance = self.demo.image

@@ -62,6 +62,7 @@ def _source(pinned_in, module):
 
 
 def _go(pinned_in, *arguments):
-    environment = os.environ | {"CGO_ENABLED": "0"}
+    # The compiler otherwise spends much of its time collecting garbage.
+    environment = os.environ | {"CGO_ENABLED": "0", "GOGC": "400"}
     command = ["go", "-C", HERE / pinned_in, *arguments]
     return subprocess.check_output(command, env=environment, text=True)

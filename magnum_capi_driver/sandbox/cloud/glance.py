@@ -1,4 +1,4 @@
-"""Glance: image records, without their data."""
+"""Glance: image records. Their data is thrown away."""
 
 import jsonpatch
 
@@ -85,6 +85,11 @@ def patch(call: Call, id: str) -> Item:
 @api.route("POST", "/images/<id>/actions/<any(deactivate, reactivate):action>", 204)
 def act(call: Call, id: str, action: str) -> None:
     call.get_own("images", id)["status"] = "deactivated" if action == "deactivate" else "active"
+
+
+@api.route("PUT", "/images/<id>/file", 204)
+def upload(call: Call, id: str) -> None:
+    call.get_own("images", id)["size"] = len(call.body)
 
 
 @api.route("DELETE", "/images/<id>", 204)

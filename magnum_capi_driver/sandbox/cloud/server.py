@@ -3,12 +3,13 @@
 import json
 import traceback
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
+from typing import IO, Any, cast
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from werkzeug.datastructures import MultiDict
 from werkzeug.exceptions import HTTPException
 from werkzeug.routing import Map
+from werkzeug.serving import DechunkedInput
 
 from . import cinder, errors, glance, levers, manila, neutron, nova, octavia
 from .api import Api, Call
@@ -43,7 +44,7 @@ class Exchange(BaseHTTPRequestHandler):
             origin=f"http://127.0.0.1:{self.server.server_port}",
             path=unquote(url.path).rstrip("/").removesuffix(".json"),
             query=MultiDict(parse_qsl(url.query)),
-            body=self.rfile.read(int(self.headers.get("Content-Length", 0))),
+            body=self._body(),
         )
         api = APIS.get("/" + url.path.split("/")[1], levers.api)
         try:
@@ -67,6 +68,11 @@ class Exchange(BaseHTTPRequestHandler):
     def log_request(self, *args: Any) -> None:
         """Requests go to the log that tests read."""
 
+    def _body(self) -> bytes:
+        if self.headers.get("Transfer-Encoding") == "chunked":
+            return DechunkedInput(cast("IO[bytes]", self.rfile)).readall()
+        return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+
     def _dispatch(self, api: Api, call: Call) -> tuple[int, str]:
         try:
             route, arguments = ROUTES.match(call.path, self.command)
@@ -74,7 +80,8 @@ class Exchange(BaseHTTPRequestHandler):
                 call.caller = self.server.keystone.validate(self.headers.get("X-Auth-Token", ""))
             if api.microversions:
                 call.version = api.microversions.negotiate(self.headers)
-            call.body = json.loads(call.body or "null")
+            if self.headers.get_content_type() != "application/octet-stream":
+                call.body = json.loads(call.body or "null")
             with call.cloud.lock:
                 if api is not levers.api:
                     levers.refuse_if_asked(call, self.command, self.path)

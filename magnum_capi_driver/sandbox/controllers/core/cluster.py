@@ -72,7 +72,7 @@ def report(scope: Scope, cluster: Json) -> None:
     ]
     removal = _removal(scope, cluster)
     gates = [removal._replace(status=not removal.status), *parts]
-    # An upgrade leaves a Cluster available. A topology that cannot be applied does not.
+    # A topology that waits for an upgrade does not count. One that cannot be applied does.
     if (topology := conditions.read(cluster, "TopologyReconciled")).reason == "ReconcileFailed":
         gates.append(topology)
 

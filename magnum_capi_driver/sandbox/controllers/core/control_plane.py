@@ -2,7 +2,7 @@
 
 import collections
 
-from magnum_capi_driver.sandbox.controllers import conditions
+from magnum_capi_driver.sandbox.controllers import conditions, kubelet
 from magnum_capi_driver.sandbox.controllers.api import Json
 from magnum_capi_driver.sandbox.controllers.conditions import Condition, flag, is_true
 from magnum_capi_driver.sandbox.controllers.core import certificates, workload
@@ -115,19 +115,25 @@ def next_to_leave(machines: list[Json], outdated: list[Json]) -> Json:
     return max(eligible, key=lambda m: (chosen[z := dig(m, "spec.failureDomain")], total[z]))
 
 
+def _unavailable(scope: Scope, machines: list[Json]) -> str:
+    """Every rollout passes through these states, although the API keeps answering."""
+    if any(workload.has_node(m) and ETCD_HOOK not in annotations(m) for m in machines):
+        return "The list of etcd members does not match the list of Machines and Nodes"
+    # A server joins etcd before its Node appears.
+    members = [m for m in machines if workload.has_node(m) or kubelet.running_version(scope, m)]
+    healthy = sum(is_true(member, "EtcdMemberHealthy") for member in members)
+    if healthy <= len(members) // 2:
+        return f"* {healthy} of {len(members)} etcd members are healthy, which is no quorum"
+    return ""
+
+
 def report(scope: Scope, control_plane: Json) -> None:
     cluster = scope.cluster()
     group = MachineGroup(scope, control_plane)
     machines = group.machines
     initialized = workload.initialized(cluster) or workload.reachable(scope)
     members = workload.etcd_members(scope)
-    healthy = sum(is_true(member, "EtcdMemberHealthy") for member in members)
-    available = flag("Available", True)
-    if not initialized:
-        available = flag("Available", False, "Control plane not yet initialized")
-    elif healthy <= len(members) // 2:
-        message = f"* {healthy} of {len(members)} etcd members are healthy, which is no quorum"
-        available = flag("Available", False, message)
+    problem = _unavailable(scope, machines) if initialized else "Control plane not yet initialized"
 
     def health(type_: str, source: str) -> Condition:
         if not initialized:
@@ -141,7 +147,7 @@ def report(scope: Scope, control_plane: Json) -> None:
         return flag(type_, found.status, found.message, "Healthy")
 
     own = [
-        available,
+        flag("Available", not problem, problem),
         flag("Initialized", initialized),
         health("EtcdClusterHealthy", "EtcdMemberHealthy"),
         health("ControlPlaneComponentsHealthy", "APIServerPodHealthy"),

@@ -60,6 +60,7 @@ def report(scope: Scope, machine: Json) -> None:
             _up_to_date(scope, machine),
             *parts,
             node_ready,
+            flag("Updating", False),
             conditions.NOT_PAUSED,
             removal,
         ],

@@ -11,7 +11,7 @@ from magnum_capi_driver.sandbox.controllers.openstack.server import FINALIZER as
 from magnum_capi_driver.sandbox.controllers.scope import Scope
 
 FINALIZER = "openstackmachine.infrastructure.cluster.x-k8s.io"
-INGRESS = "APIServerIngressReady"
+INGRESS = "APIServerIngressReadyCondition"
 
 
 class Machines:
