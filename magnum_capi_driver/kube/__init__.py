@@ -1,0 +1,1 @@
+"""The management cluster: requests, the per-cluster lock and the watch cache."""
