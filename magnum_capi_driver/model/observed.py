@@ -1,11 +1,22 @@
 """What a cluster's objects show, reduced to the fields that decisions read."""
 
-from dataclasses import dataclass
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from magnum_capi_driver.model.record import Record
 
 
-@dataclass(frozen=True, kw_only=True)
+class Topology(enum.Enum):
+    """How far Cluster API has carried the Cluster's present spec into its parts."""
+
+    UNSEEN = enum.auto()
+    BLOCKED = enum.auto()  # paused, or an update was refused
+    UPGRADING = enum.auto()  # some pool is upgrading, or waits for its turn
+    APPLIED = enum.auto()  # to every pool that is not held
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Cluster:
     name: str
     resource_version: str
@@ -14,9 +25,18 @@ class Cluster:
     unreadable: str = ""
     deleting: bool = False
     endpoint: str | None = None  # a full URL
+    topology: Topology = Topology.UNSEEN
+    initialized: bool = False  # its API has answered at least once
+    reachable: bool = False  # its API answers the management cluster
+    paused: bool = False
+    infrastructure_ready: bool = False
+    # Each of these is empty while all is well.
+    topology_obstacle: str = ""
+    infrastructure_fault: str = ""
+    control_plane_obstacle: str = ""  # also set for moments in each sound rollout
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Pool:
     """The control plane or a MachineDeployment."""
 
@@ -25,9 +45,13 @@ class Pool:
     version: str
     replicas: int | None  # from the spec
     sized_at: int = 0
+    seen: bool = True  # its status describes its present spec
+    rollout: str = ""  # what its controller says of a rollout that is not over
+    zone: str | None = None
+    templates: tuple[str, ...] = ()  # that its machines' servers and bootstrap data come from
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Machine:
     name: str
     topology_name: str
@@ -41,9 +65,34 @@ class Machine:
     deleting: bool = False
     marked_for_deletion: bool = False
     waits_for_address_handover: bool = False  # it is deleting, and carries our hook
+    outdated: bool = False  # a new machine is at first neither this nor up to date
+    failed: bool = False  # its node has stopped working, as opposed to not yet working
+    kubelet_version: str | None = None
+    zone: str | None = None
+    parts: tuple[tuple[str, str], ...] = ()  # kind and name of its server and bootstrap data
+    server_name: str = ""
+    ready_at: float = 0
+    deleted_at: float = 0
+    obstacle: str = ""  # why it is not ready, or not gone
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """The template that a part of a machine was cloned from."""
+
+    part: tuple[str, str]
+    template: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Server:
+    """The cloud's last complaint about a server, which no object of the contract repeats."""
+
+    name: str
+    fault: str
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class AddonObject:
     kind: str
     name: str
@@ -52,15 +101,26 @@ class AddonObject:
     message: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Observed:
     cluster: Cluster | None  # unset only if the API server said that there is none
     pools: tuple[Pool, ...] = ()
     machines: tuple[Machine, ...] = ()
     addons: tuple[AddonObject, ...] = ()
+    origins: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    faults: Mapping[str, str] = field(default_factory=dict)  # by server name
 
     def pool(self, topology_name: str) -> Pool | None:
         return next((pool for pool in self.pools if pool.topology_name == topology_name), None)
 
     def machines_of(self, topology_name: str) -> list[Machine]:
         return [machine for machine in self.machines if machine.topology_name == topology_name]
+
+    def machines_by_pool(self) -> dict[str, list[Machine]]:
+        pools: dict[str, list[Machine]] = {}
+        for machine in self.machines:
+            pools.setdefault(machine.topology_name, []).append(machine)
+        return pools
+
+    def obstacle(self, machine: Machine) -> str:
+        return self.faults.get(machine.server_name) or machine.obstacle
