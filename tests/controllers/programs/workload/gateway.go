@@ -37,7 +37,7 @@ func newGateway(store inmemory.Manager) *gateway {
 		}
 		return "", fmt.Errorf("%s leads to no API server", hostPort)
 	}
-	g.api = api.NewAPIServerHandler(store, klog.Background(), resolve)
+	g.api = g.withStorageClasses(api.NewAPIServerHandler(store, klog.Background(), resolve))
 	g.etcd = etcd.NewEtcdServerHandler(store, klog.Background(), resolve)
 	return g
 }
