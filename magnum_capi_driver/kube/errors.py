@@ -48,7 +48,10 @@ class Transient(Unavailable):
 
 
 def from_answer(code: int, body: bytes | str, kind: Kind) -> Exception:
-    status = _status(body)
+    return from_status(code, _status(body), kind)
+
+
+def from_status(code: int, status: Json, kind: Kind) -> Exception:
     message = _message(status, kind) or f"HTTP {code}"
     details = status.get("details") or {}
     match code:
