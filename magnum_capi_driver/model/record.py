@@ -95,6 +95,7 @@ class Operation:
     creating: bool = False  # the cluster has never been complete
     timeout_minutes: int | None = None  # create's --timeout
     groups: tuple[str, ...] = ()  # uuids of the groups that change
+    replaces_control_plane: bool = False
     leaving: tuple[Leaving, ...] = ()
     retires_server_groups: bool = False
     retired_credentials: tuple[Credential, ...] = ()
@@ -132,6 +133,7 @@ class Record:
     groups: tuple[Group, ...]
 
     credential: Credential | None = None  # unset only while a create is being planned
+    access_digest: str = ""  # of the endpoints and the CA that go with the credential
     addons: Addons = field(default_factory=Addons)
     addons_revision: int = 1  # the revision at which the add-on objects last had to change
 
