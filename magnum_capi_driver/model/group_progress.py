@@ -42,11 +42,12 @@ def assess(
         fewest, most = sorted((group.bounds.clamp(group.count), pool.replicas))
     name = "control plane" if group.is_control_plane else group.name[:_MAX_NAME]
 
+    missized = changing and (len(done) < fewest or len(machines) > most)
     obstacle = _spec_obstacle(group, name, pool, observed.cluster)
-    if not obstacle and (old or (changing and (len(done) < fewest or len(machines) > most))):
+    if not obstacle and pool and pool.in_place_upgrade:
+        obstacle = f"waiting for {name}: {pool.in_place_upgrade}"
+    if not obstacle and pool and (old or pool.rolling_out or missized):
         obstacle = _machine_obstacle(group, name, old, unready, observed)
-    if not obstacle and pool and pool.rollout:
-        obstacle = f"waiting for {name}: {pool.rollout}"
 
     if not changing and not obstacle:
         return GroupProgress(complete=True, reason=_held(record, group))
@@ -151,7 +152,7 @@ def _machine_obstacle(
             )
     if blockers := unready + [machine for machine in old if not machine.ready]:
         return waiting_for(blockers, observed)
-    return f"waiting for Cluster API to {'replace machines of' if old else 'resize'} {name}"
+    return f"waiting for Cluster API to {'replace machines of' if old else 'update'} {name}"
 
 
 def _held(record: Record, group: Group) -> str:

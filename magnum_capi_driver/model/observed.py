@@ -46,7 +46,8 @@ class Pool:
     replicas: int | None  # from the spec
     sized_at: int = 0
     seen: bool = True  # its status describes its present spec
-    rollout: str = ""  # what its controller says of a rollout that is not over
+    rolling_out: bool = False
+    in_place_upgrade: str = ""  # what its controller says of one that is not over
     zone: str | None = None
     templates: tuple[str, ...] = ()  # that its machines' servers and bootstrap data come from
 
@@ -65,7 +66,7 @@ class Machine:
     deleting: bool = False
     marked_for_deletion: bool = False
     waits_for_address_handover: bool = False  # it is deleting, and carries our hook
-    outdated: bool = False  # a new machine is at first neither this nor up to date
+    outdated: bool = False  # neither this nor up to date, while its owner cannot tell
     failed: bool = False  # its node has stopped working, as opposed to not yet working
     kubelet_version: str | None = None
     zone: str | None = None

@@ -1,9 +1,10 @@
-"""Reading an object's conditions, and making their messages fit to show to its user."""
+"""Reading an object's fields and conditions, and making messages fit to show to its user."""
 
 import re
 import textwrap
 from datetime import datetime
 from functools import lru_cache
+from typing import Any
 
 from magnum_capi_driver.model.kinds import Json
 
@@ -50,8 +51,24 @@ class Conditions:
     def message(self, type_: str) -> str:
         return tidy(str(self.get(type_, "message") or "")[:_MAX_READ])
 
+    def complaint(self, type_: str, otherwise: str) -> str:
+        """Return what a provider says of something that is not ready, or nothing once it is."""
+        if self.true(type_):
+            return ""
+        message = self.message(type_)
+        # This is Cluster API's filler for a provider that has nothing to say.
+        return otherwise if not message or "status.initialization." in message else message
+
     def changed_at(self, type_: str) -> float:
         return seconds(str(self.get(type_, "lastTransitionTime") or ""))
+
+
+def at(obj: Any, *path: str) -> Any:
+    """Return a nested field, or None."""
+    for key in path:
+        if (obj := obj.get(key)) is None:
+            break
+    return obj
 
 
 def seconds(timestamp: str | None) -> float:
