@@ -1,0 +1,1 @@
+"""OpenStack: look-ups, credentials, server groups, floating IPs and clean-up."""
