@@ -100,6 +100,7 @@ class AddonObject:
     revision: int = 0
     ready: bool = False
     message: str = ""
+    content: str = ""  # a digest of a chart's version and values
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

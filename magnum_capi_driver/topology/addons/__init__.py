@@ -1,0 +1,1 @@
+"""The objects that deliver a cluster's add-ons."""

@@ -1,0 +1,45 @@
+"""Reducing the add-on objects to what decides whether the add-ons are in place."""
+
+from magnum_capi_driver.model import kinds, names
+from magnum_capi_driver.model.kinds import Json, Kind
+from magnum_capi_driver.model.observed import AddonObject
+from magnum_capi_driver.topology.addons import metadata
+from magnum_capi_driver.topology.conditions import Conditions
+
+KINDS = (kinds.HELM_CHART_PROXY, kinds.HELM_RELEASE_PROXY, kinds.RESOURCE_SET)
+
+_CHART_LABEL = "helmreleaseproxy.addons.cluster.x-k8s.io/helmchartproxy-name"
+_VERDICTS = {
+    kinds.HELM_CHART_PROXY: "HelmReleaseProxySpecsUpToDate",
+    kinds.HELM_RELEASE_PROXY: "Ready",
+    kinds.RESOURCE_SET: "ResourcesApplied",
+}
+
+
+def owner(kind: Kind, obj: Json) -> str | None:
+    name: str | None = obj["metadata"].get("labels", {}).get(names.CLUSTER_NAME_LABEL)
+    return name
+
+
+def reduce(kind: Kind, obj: Json) -> AddonObject:
+    meta, spec = obj["metadata"], obj.get("spec", {})
+    conditions = Conditions(obj)
+
+    def says(type_: str, status: str) -> bool:
+        current = conditions.get(type_, "observedGeneration") == meta.get("generation")
+        return current and conditions.get(type_, "status") == status
+
+    # A release's Ready only sums up; the first has Helm's own words.
+    causes = ("HelmReleaseReady", _VERDICTS[kind])
+    revision = meta.get("annotations", {}).get(metadata.REVISION_ANNOTATION, "")
+    # Our values hold no template actions, so a release has exactly its chart's text.
+    values = spec.get("valuesTemplate") or spec.get("values", "")
+    return AddonObject(
+        kind=kind.name,
+        # A release's own name is random, so it goes by its chart's.
+        name=meta.get("labels", {}).get(_CHART_LABEL, meta["name"]),
+        revision=int(revision) if revision.isdecimal() else 0,
+        ready=says(_VERDICTS[kind], "True") and "deletionTimestamp" not in meta,
+        message=next((conditions.message(each) for each in causes if says(each, "False")), ""),
+        content=metadata.digest(f"{spec.get('version')} {values}"),
+    )
