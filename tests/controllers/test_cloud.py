@@ -87,6 +87,24 @@ class CloudTest(Scenario):
         octavia.delete_load_balancer(balancer.id, cascade=True)
         self.assertIsNone(self.demo.network.find_port(balancer.vip_port_id))
 
+    def test_a_load_balancer_can_be_slow_to_go(self):
+        octavia, subnet = self.demo.load_balancer, self.demo.network.find_subnet("dev-k8s-subnet")
+        balancer = octavia.create_load_balancer(name=self.unique("slow"), vip_subnet_id=subnet.id)
+        rule = self.cloud.hold_load_balancer_deletions(balancer.name)
+        octavia.delete_load_balancer(balancer.id)
+        self.assertRaises(exceptions.ConflictException, octavia.delete_load_balancer, balancer.id)
+        self.cloud.lift(rule)
+        self.assertIsNone(octavia.find_load_balancer(balancer.id))
+
+    def test_a_private_flavor_is_listed_for_the_projects_that_have_access(self):
+        sizes = {"ram": 4096, "vcpus": 2, "disk": 40}
+        nova = self.admin.compute
+        flavor = nova.create_flavor(name=self.unique("private"), is_public=False, **sizes)
+        self.addCleanup(nova.delete_flavor, flavor)
+        nova.flavor_add_tenant_access(flavor, self.demo.current_project_id)
+        self.assertIn(flavor.id, [each.id for each in self.demo.compute.flavors()])
+        self.assertNotIn(flavor.id, [each.id for each in self.other.compute.flavors()])
+
     def test_quota_is_reported_and_enforced(self):
         keystone = self.admin.identity
         project = keystone.create_project(name=self.unique("project"), domain_id="default")

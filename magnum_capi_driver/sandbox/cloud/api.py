@@ -34,10 +34,14 @@ class Call:
     def owns(self, item: Item) -> bool:
         return self.caller.is_admin or item["project_id"] == self.caller.project_id
 
+    def was_granted(self, item: Item) -> bool:
+        return self.caller.project_id in item.get("granted_to", ())
+
     def sees(self, item: Item) -> bool:
         return (
             self.owns(item)
             or any(item.get(flag) for flag in PUBLIC_FLAGS)
+            or self.was_granted(item)
             or item.get("visibility") in ("public", "community")
         )
 

@@ -23,6 +23,10 @@ class CloudControl:
         """Put new servers in ERROR until the returned rule is lifted."""
         return self._add_rule(action="fail", prefix=prefix, message=message)
 
+    def hold_load_balancer_deletions(self, prefix: str) -> str:
+        """Keep deleted load balancers in PENDING_DELETE until the returned rule is lifted."""
+        return self._add_rule(action="linger", prefix=prefix)
+
     def refuse(
         self,
         method: str,

@@ -2,7 +2,7 @@
 
 import re
 
-from . import errors, quotas
+from . import errors, octavia, quotas
 from .api import Api, Call
 from .errors import Refusal
 from .store import Item
@@ -38,6 +38,9 @@ def lift_rule(call: Call, id: str) -> None:
     call.cloud.rules.remove(id=id)
     for server in call.cloud["servers"].where(held_by=id, status="BUILD"):
         server["status"] = "ACTIVE"
+    for balancer in list(call.cloud["loadbalancers"].values()):
+        if balancer.get("held_by") == id:
+            octavia.remove(call.cloud, balancer)
 
 
 @api.route("POST", "/servers/<id>/kill", 204, anonymous=True)

@@ -47,8 +47,12 @@ def _flavor(call: Call, flavor: Item) -> Item:
 @api.route("GET", "/flavors")
 @api.route("GET", "/flavors/detail")
 def flavors(call: Call) -> Item:
-    public_only = call.query.get("is_public", "true").lower() == "true"
-    found = [each for each in call.visible("flavors") if each["is_public"] or not public_only]
+    everything = call.query.get("is_public", "true").lower() != "true"
+    found = [
+        each
+        for each in call.visible("flavors")
+        if everything or each["is_public"] or call.was_granted(each)
+    ]
     if call.path.endswith("/detail"):
         return listing(call, "flavors", [_flavor(call, each) for each in found])
     return listing(
@@ -76,6 +80,13 @@ def create_flavor(call: Call) -> Item:
         "project_id": call.caller.project_id,
     }
     return {"flavor": _flavor(call, call.cloud["flavors"].add(flavor))}
+
+
+@api.route("POST", "/flavors/<id>/action")
+def grant_flavor(call: Call, id: str) -> Item:
+    projects = call.get_own("flavors", id).setdefault("granted_to", [])
+    projects.append(call.body["addTenantAccess"]["tenant"])
+    return {"flavor_access": [{"flavor_id": id, "tenant_id": each} for each in projects]}
 
 
 @api.route("DELETE", "/flavors/<id>", 202)

@@ -4,7 +4,7 @@ from . import errors, ports
 from .api import Api, Call, truthy
 from .errors import Refusal
 from .resource import Resource
-from .store import Item
+from .store import Cloud, Item
 
 api = Api("/load-balancer", ("/v2", "/v2.0"), errors.octavia)
 api.publish_version("v2.27")
@@ -55,12 +55,24 @@ class LoadBalancers(OctaviaResource):
     def derived(self, call: Call, item: Item) -> Item:
         return {kind: _references(call, kind, loadbalancer_id=item["id"]) for kind in PARTS[:2]}
 
-    def release(self, call: Call, item: Item) -> None:
+    def _delete(self, call: Call, id: str, **parent: str) -> None:
+        item = call.get_own(self.kind, id)
+        if item["provisioning_status"] == "PENDING_DELETE":
+            raise Refusal(409, f"Invalid state PENDING_DELETE of loadbalancer resource {id}")
         if any(self.derived(call, item).values()) and not truthy(call.query.get("cascade")):
-            raise Refusal(400, f"Cannot delete Load Balancer {item['id']} with children")
-        for kind in PARTS:
-            call.cloud[kind].remove(loadbalancer_id=item["id"])
-        ports.remove(call.cloud, item["vip_port_id"])
+            raise Refusal(400, f"Cannot delete Load Balancer {id} with children")
+        for rule in call.cloud.rules.where(action="linger"):
+            if item["name"].startswith(rule["prefix"]):
+                item.update(provisioning_status="PENDING_DELETE", held_by=rule["id"])
+                return
+        remove(call.cloud, item)
+
+
+def remove(cloud: Cloud, balancer: Item) -> None:
+    for kind in PARTS:
+        cloud[kind].remove(loadbalancer_id=balancer["id"])
+    ports.remove(cloud, balancer["vip_port_id"])
+    del cloud["loadbalancers"][balancer["id"]]
 
 
 class Listeners(OctaviaResource):

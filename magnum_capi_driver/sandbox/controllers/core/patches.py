@@ -48,7 +48,7 @@ def variable_values(cluster_class: Json, given: list[Json], overrides: bool = Fa
         for key, variable in declared.items()
         if key in values or not overrides
     }
-    values = _defaulted(values, {"properties": schemas})
+    values = dict(_defaulted(values, {"properties": schemas}))
     for key in schemas:
         if declared[key].get("required") and key not in values:
             raise TopologyError(f'required variable "{key}" must be set')
