@@ -3,6 +3,7 @@
 from magnum.conf import cinder
 from oslo_config import cfg
 
+from magnum_capi_driver.conf import addons
 from magnum_capi_driver.model import labels
 from magnum_capi_driver.model.errors import Refusal
 from magnum_capi_driver.model.labels import machines, values
@@ -36,12 +37,13 @@ cinder.register_opts(cfg.CONF)
 
 
 def site_defaults() -> dict[str, str]:
-    from_magnum = {
+    elsewhere = {
+        machines.CONTAINER_INFRA_PREFIX.name: cfg.CONF[addons.GROUP.name].image_prefix or "",
         machines.BOOT_VOLUME_SIZE.name: str(cfg.CONF.cinder.default_boot_volume_size or ""),
         machines.BOOT_VOLUME_TYPE.name: cfg.CONF.cinder.default_boot_volume_type or "",
     }
     ours = {name: text for name, text in cfg.CONF[GROUP.name].items() if text}
-    defaults = labels.Settings(from_magnum, ours).given
+    defaults = labels.Settings(elsewhere, ours).given
     try:
         labels.validate(defaults)
     except Refusal as error:

@@ -22,6 +22,7 @@ class Flavor:
     ram_mib: int
     disk_gib: int
     ephemeral_gib: int = 0
+    swap_mib: int = 0
     gpus: int = 0
 
 

@@ -5,6 +5,7 @@ from magnum_capi_driver.model.labels.label import Effect, Label, Parser
 
 _GIB = values.integer(0, 65536)
 _NAMES = values.list_of(values.TEXT, separators=",", ordered=False)
+_VOLUME_ZONE = values.matching(r"\S{1,255}", "a zone's name without spaces")
 _POLICY = values.choice("affinity", "anti-affinity", "soft-affinity", "soft-anti-affinity")
 # Commas allow names with spaces; without a comma, spaces separate.
 _NETWORKS = Parser(
@@ -92,7 +93,7 @@ BOOT_VOLUME_TYPE: Label[str | None] = Label(
 )
 BOOT_VOLUME_AVAILABILITY_ZONE: Label[str | None] = Label(
     "boot_volume_availability_zone",
-    values.TEXT,
+    _VOLUME_ZONE,
     None,
     "Cinder zone of the root and containerd volumes, where it differs from `availability_zone`.",
     Effect.ALL_NODES,
@@ -131,7 +132,7 @@ ETCD_BLOCKDEVICE_TYPE: Label[str] = Label(
 )
 ETCD_VOLUME_AVAILABILITY_ZONE: Label[str | None] = Label(
     "etcd_blockdevice_volume_az",
-    values.TEXT,
+    _VOLUME_ZONE,
     None,
     "Cinder zone of etcd's volume, where it differs from the root volume's.",
     Effect.CONTROL_PLANE,

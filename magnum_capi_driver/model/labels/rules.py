@@ -84,7 +84,7 @@ def notices(record: Record) -> list[str]:
             for name in own.given
             if not ALL[name].per_group and own[ALL[name]] != cluster[ALL[name]]
         ]
-    return found
+    return [*found, *record.addons.notices]
 
 
 def _idle(record: Record, chosen: Settings) -> dict[Label[object], str]:
