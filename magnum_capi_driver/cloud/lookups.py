@@ -70,6 +70,7 @@ def flavors(access: Access) -> list[Entry[Flavor]]:
                 ram_mib=each["ram"],
                 disk_gib=each["disk"],
                 ephemeral_gib=each["OS-FLV-EXT-DATA:ephemeral"] or 0,
+                swap_mib=each["swap"] or 0,
                 gpus=gpus(each.get("extra_specs", {})),
             ),
             not each["OS-FLV-DISABLED:disabled"],

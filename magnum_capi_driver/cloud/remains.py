@@ -5,6 +5,7 @@ on what they make. Everything here is matched on both that and the project.
 """
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -71,7 +72,7 @@ def security_groups(access: Access, uuid: str) -> list[Remain]:
             f"security group {each['id']}", partial(neutron.delete, f"security-groups/{each['id']}")
         )
         for each in found
-        if _made_by(uuid, "Security Group for ", each["description"])
+        if _made_by(uuid, "Security Group ", each["description"])
     ]
 
 
@@ -111,5 +112,6 @@ def volumes(access: Access, uuid: str) -> list[Remain]:
 
 
 def _made_by(uuid: str, opening: str, description: str | None) -> bool:
-    text = description or ""
-    return text.startswith(opening) and text.endswith(f" cluster {uuid}")
+    """The Octavia ingress controller words it alike, and may add a version."""
+    pattern = f"{opening}.+ (from|in) cluster {uuid}(, version: .*)?"
+    return bool(re.fullmatch(pattern, description or "", re.IGNORECASE))

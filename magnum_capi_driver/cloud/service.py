@@ -1,5 +1,6 @@
 """Calls to one OpenStack service: timeouts, retries, paging and errors."""
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -28,7 +29,15 @@ def translate(service: str, error: exceptions.ClientException) -> Denied | Unava
     status = error.http_status
     if status >= 500 or status in _TEMPORARY:
         return Unavailable(f"{service} answers with HTTP {status}")
-    return Denied(service, status, error.message)
+    return Denied(service, status, _words(error))
+
+
+def _words(error: exceptions.HttpError) -> str:
+    """Nova, Cinder and Neutron wrap the message in the error's name, and Octavia has its own key."""
+    with contextlib.suppress(ValueError, AttributeError, TypeError, KeyError):
+        body = error.response.json()  # type: ignore[union-attr]
+        return str(body.get("faultstring") or next(iter(body.values()), {})["message"])
+    return str(error.message)
 
 
 @dataclass(frozen=True)
@@ -87,6 +96,8 @@ class Service:
                 **self.options,
                 **arguments,
             )
+            return {} if method == "DELETE" else dict(response.json())
         except exceptions.ClientException as error:
             raise translate(self.name, error) from None
-        return {} if method == "DELETE" else dict(response.json())
+        except ValueError:
+            raise Unavailable(f"{self.name}'s endpoint does not answer in JSON") from None

@@ -15,7 +15,6 @@ from magnum_capi_driver.model.inventory import Entry, Inventory, Query
 from magnum_capi_driver.model.kinds import Json
 from magnum_capi_driver.model.labels import Label, Settings
 from magnum_capi_driver.model.labels import machines as labels
-from magnum_capi_driver.model.labels.addons import OCTAVIA_PROVIDER
 
 LOG = log.getLogger(__name__)
 
@@ -93,29 +92,27 @@ def _for_addons(access: Access, query: Query) -> Iterator[Lookup]:
     if query.labels and access.has(CINDER):
         yield volume_types
         yield lambda: {"default_volume_type": lookups.default_volume_type(access)}
+        yield lambda: {"volume_zones": lookups.zones(access, CINDER)}
+    if query.labels and access.has(OCTAVIA):
+        yield partial(_octavia, access, "providers")
     if query.labels and access.has(MANILA):
         yield lambda: {"share_types": lookups.names(access, MANILA, "types", "share_types")}
 
 
 def _for_checks(access: Access, query: Query, given: _Given) -> Iterator[Lookup]:
-    def octavia(key: str) -> Json:
-        return {f"load_balancer_{key}": lookups.names(access, OCTAVIA, f"lbaas/{key}", key)}
-
-    node_zones = (labels.AVAILABILITY_ZONE, labels.CONTROL_PLANE_AVAILABILITY_ZONES)
-    volume_zones = (labels.BOOT_VOLUME_AVAILABILITY_ZONE, labels.ETCD_VOLUME_AVAILABILITY_ZONE)
     yield lambda: {"quotas": lookups.quotas(access, NOVA)}
-    if given(*node_zones):
-        yield lambda: {"compute_zones": lookups.zones(access, NOVA)}
     if access.has(CINDER):
         yield lambda: {"quotas": lookups.quotas(access, CINDER)}
-        if given(*node_zones, *volume_zones):
-            yield lambda: {"volume_zones": lookups.zones(access, CINDER)}
+    if given(labels.AVAILABILITY_ZONE, labels.CONTROL_PLANE_AVAILABILITY_ZONES):
+        yield lambda: {"compute_zones": lookups.zones(access, NOVA)}
     if query.creating and given(labels.API_SERVER_FLOATING_IP):
         yield lambda: {"floating_ips": floating_ips.find(access)}
-    if access.has(OCTAVIA) and given(OCTAVIA_PROVIDER):
-        yield partial(octavia, "providers")
-    if access.has(OCTAVIA) and query.creating and given(labels.API_SERVER_LB_FLAVOR):
-        yield partial(octavia, "flavors")
+    if query.creating and given(labels.API_SERVER_LB_FLAVOR) and access.has(OCTAVIA):
+        yield partial(_octavia, access, "flavors")
+
+
+def _octavia(access: Access, key: str) -> Json:
+    return {f"load_balancer_{key}": lookups.names(access, OCTAVIA, f"lbaas/{key}", key)}
 
 
 def _if_allowed(lookup: Lookup) -> Json:

@@ -84,6 +84,10 @@ def _check_placement(record: Record, group: Group, inventory: Inventory) -> None
     spread = chosen[labels.CONTROL_PLANE_AVAILABILITY_ZONES] if group.is_control_plane else ()
     for zone in spread or (chosen[labels.AVAILABILITY_ZONE],):
         _known("availability zone", zone, inventory.compute_zones)
+    named = (
+        chosen[labels.BOOT_VOLUME_AVAILABILITY_ZONE],
+        chosen[labels.ETCD_VOLUME_AVAILABILITY_ZONE],
+    )
     for volume in disks.volumes(record, group).values():
         if not inventory.has_volumes:
             raise Refusal(
@@ -92,12 +96,11 @@ def _check_placement(record: Record, group: Group, inventory: Inventory) -> None
             )
         if volume.type not in inventory.volume_type_ids:
             _known("volume type", volume.type, inventory.volume_types)
-        _known(
-            "volume availability zone",
-            volume.zone,
-            inventory.volume_zones,
-            way_out="set the label boot_volume_availability_zone to",
-        )
+        # A volume that only `availability_zone` places follows its machine.
+        follows = spread and volume.zone and volume.zone not in named
+        for zone in spread if follows else (volume.zone,):
+            way_out = "set the label boot_volume_availability_zone to"
+            _known("volume availability zone", zone, inventory.volume_zones, way_out)
 
 
 def _check_load_balancers(before: Record | None, after: Record, inventory: Inventory) -> None:
