@@ -38,6 +38,7 @@ CLUSTER = Kind(_CORE, "Cluster", "clusters")
 CLUSTER_CLASS = Kind(_CORE, "ClusterClass", "clusterclasses")
 MACHINE = Kind(_CORE, "Machine", "machines")
 MACHINE_DEPLOYMENT = Kind(_CORE, "MachineDeployment", "machinedeployments")
+MACHINE_SET = Kind(_CORE, "MachineSet", "machinesets")
 
 KUBEADM_CONFIG = Kind(_BOOTSTRAP, "KubeadmConfig", "kubeadmconfigs")
 KUBEADM_CONFIG_TEMPLATE = Kind(_BOOTSTRAP, "KubeadmConfigTemplate", "kubeadmconfigtemplates")

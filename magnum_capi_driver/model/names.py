@@ -3,11 +3,13 @@
 import hashlib
 import re
 
+ENTRY_POINT = "k8s_topology_v1"
 NAMESPACE_PREFIX = "magnum-capi-"
 CONTROL_PLANE = "control-plane"
 
 CLUSTER_NAME_LABEL = "cluster.x-k8s.io/cluster-name"
 UUID_LABEL = "magnum.openstack.org/cluster-uuid"
+CLASS_LABEL = "magnum.openstack.org/cluster-class"  # on a class and its templates: its name
 RECORD_ANNOTATION = "magnum.openstack.org/record"
 # On a MachineDeployment: the revision whose size an autoscaled group was last given.
 SIZED_AT_ANNOTATION = "magnum.openstack.org/sized-at"

@@ -98,6 +98,7 @@ class Operation:
     replaces_control_plane: bool = False
     leaving: tuple[Leaving, ...] = ()
     retires_server_groups: bool = False
+    retires_class: bool = False
     retired_credentials: tuple[Credential, ...] = ()
     # Machines of a broken rollout that never joined, and that would block the repaired one.
     abandoned_machines: tuple[str, ...] = ()
@@ -163,6 +164,9 @@ class Record:
     def with_group(self, new: Group) -> "Record":
         groups = tuple(new if group.uuid == new.uuid else group for group in self.groups)
         return replace(self, groups=groups)
+
+    def is_leaving(self, uuid: str) -> bool:
+        return bool(self.operation and any(left.uuid == uuid for left in self.operation.leaving))
 
     def labels_of(self, group: Group) -> Mapping[str, str]:
         return self.labels if group.labels is None else group.labels

@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from magnum_capi_driver.model.record import Proxy, Taint
+
+Columns = dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +29,7 @@ class Template(Inherited):
     uuid: str
     name: str = ""
     image_id: str
+    driver: str | None = None  # the column
     is_ours: bool = True  # whether Magnum would give its clusters to this driver
     network_driver: str
     external_network_id: str | None = None
@@ -33,7 +37,6 @@ class Template(Inherited):
     proxy: Proxy = field(default_factory=Proxy)
     insecure_registry: str | None = None
     tls_disabled: bool = False
-    apiserver_port: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +71,7 @@ class GroupRow:
     node_labels: Mapping[str, str] = field(default_factory=dict)
     node_taints: tuple[Taint, ...] = ()
     node_addresses: tuple[str, ...] = ()
+    project_id: str | None = None
     stack_id: str | None = None
     version: str | None = None
     status: str = "CREATE_IN_PROGRESS"
@@ -89,3 +93,19 @@ class Rows:
         return self.cluster.status.startswith("DELETE_") or any(
             row.is_default and row.status.startswith("DELETE_") for row in self.groups
         )
+
+
+@dataclass(frozen=True)
+class Writes:
+    """New column values for a cluster's row, and for its groups' rows by uuid."""
+
+    cluster: Columns = field(default_factory=dict)
+    groups: Mapping[str, Columns] = field(default_factory=dict)
+    destroy: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.cluster or self.groups or self.destroy)
+
+
+def changed(row: ClusterRow | GroupRow, wanted: Columns) -> Columns:
+    return {name: value for name, value in wanted.items() if getattr(row, name) != value}

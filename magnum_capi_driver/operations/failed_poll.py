@@ -1,0 +1,42 @@
+"""A poll for failed clusters, on the releases of Magnum that have none."""
+
+import threading
+import time
+
+from oslo_log import log
+
+from magnum_capi_driver import store
+from magnum_capi_driver.kube.process import PerProcess
+from magnum_capi_driver.model import names
+from magnum_capi_driver.operations import sync
+from magnum_capi_driver.store import releases
+
+LOG = log.getLogger(__name__)
+
+_INTERVAL = 10  # seconds, as for Magnum's status poll
+_FAILED = ("CREATE_FAILED", "UPDATE_FAILED", "DELETE_FAILED")
+
+
+def start() -> None:
+    if not releases.polls_failed_clusters():
+        _THREAD.get()
+
+
+def _spawn() -> threading.Thread:
+    thread = threading.Thread(target=_run, name="failed-poll", daemon=True)
+    thread.start()
+    return thread
+
+
+def _run() -> None:
+    while True:
+        time.sleep(_INTERVAL)
+        try:
+            for row in store.cluster_rows(_FAILED):
+                if row.stack_id and names.is_ours(row.stack_id, row.uuid):
+                    sync.poll(row, announces=False)
+        except Exception:
+            LOG.exception("The poll of failed clusters has failed")
+
+
+_THREAD = PerProcess(_spawn)
