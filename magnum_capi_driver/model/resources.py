@@ -13,6 +13,10 @@ class Image:
     min_disk_gib: int = 0
     min_ram_mib: int = 0
 
+    @property
+    def uses_ignition(self) -> bool:
+        return self.distro == "flatcar"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Flavor:

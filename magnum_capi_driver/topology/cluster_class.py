@@ -3,7 +3,7 @@
 import hashlib
 import json
 
-from magnum_capi_driver.model import kinds
+from magnum_capi_driver.model import kinds, names
 from magnum_capi_driver.model.kinds import Json, Kind
 
 WORKER = "worker"
@@ -43,7 +43,7 @@ def objects(namespace: str) -> list[Json]:
 
 def _objects(name: str, namespace: str) -> list[Json]:
     def whole(kind: Kind, spec: Json) -> Json:
-        metadata = {"name": name, "namespace": namespace}
+        metadata = {"name": name, "namespace": namespace, "labels": {names.CLASS_LABEL: name}}
         return {**_type(kind), "metadata": metadata, "spec": spec}
 
     def holder(variable: str) -> Json:
@@ -79,7 +79,5 @@ def _patch(variable: str) -> Json:
     return {"name": variable, "definitions": [{"selector": selector, "jsonPatches": [copy]}]}
 
 
-PREFIX = "magnum-"
-NAME = (
-    PREFIX + hashlib.sha256(json.dumps(_objects("", ""), sort_keys=True).encode()).hexdigest()[:10]
-)
+_CONTENT = json.dumps(_objects("", ""), sort_keys=True)
+NAME = f"magnum-{hashlib.sha256(_CONTENT.encode()).hexdigest()[:10]}"

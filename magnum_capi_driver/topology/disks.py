@@ -50,11 +50,15 @@ def filesystems(group: Group, disks: list[Disk]) -> list[Json]:
     prefix = "/dev/sd" if group.image.disk_bus in ("scsi", "sata") else "/dev/vd"
     has_ephemeral = group.flavor.ephemeral_gib or any(disk.volume is None for disk in disks)
     for_volumes = iter("bcdef"[bool(has_ephemeral) + bool(group.flavor.swap_mib) :])
+    # Nova has put a file system of its own choice on an ephemeral disk. cloud-init looks for an
+    # empty place unless told to take the whole disk, and Ignition refuses to be told.
+    local = present(
+        device=f"{prefix}b", overwrite=True, partition=not group.image.uses_ignition and "none"
+    )
     return [
         {"label": disk.label, "filesystem": "ext4"}
         | (
-            # Nova has put a file system of its own choice on an ephemeral disk.
-            {"device": f"{prefix}b", "partition": "none", "overwrite": True}
+            local
             if disk.volume is None
             else {"device": prefix + next(for_volumes), "overwrite": False}
         )

@@ -3,7 +3,7 @@
 import ipaddress
 from itertools import combinations
 
-from magnum_capi_driver.model import names
+from magnum_capi_driver.model import names, placement
 from magnum_capi_driver.model.errors import Refusal
 from magnum_capi_driver.model.kinds import Json
 from magnum_capi_driver.model.labels import Label, Settings, addons, machines, settings
@@ -18,15 +18,10 @@ def pod_range_label(record: Record) -> Label[str]:
     return machines.CILIUM_IPV4POOL if is_cilium else machines.CALICO_IPV4POOL
 
 
-def control_plane_zones(chosen: Settings) -> tuple[str, ...]:
-    zone = chosen[machines.AVAILABILITY_ZONE]
-    return chosen[machines.CONTROL_PLANE_AVAILABILITY_ZONES] or ((zone,) if zone else ())
-
-
 def cluster_network(record: Record) -> Json:
     chosen = settings(record)
     pods, services = pod_range_label(record), machines.SERVICE_CLUSTER_IP_RANGE
-    ranges = present(**{pods.name: chosen[pods], services.name: chosen[services]})
+    ranges = {pods.name: chosen[pods], services.name: chosen[services]}
     ranges["the nodes' subnet"] = _node_range(record, chosen)
     for (first, a), (second, b) in combinations(ranges.items(), 2):
         if ipaddress.ip_network(a).overlaps(ipaddress.ip_network(b)):
@@ -43,11 +38,11 @@ def cluster_network(record: Record) -> Json:
 
 def spec(record: Record, stored: Json | None) -> Json:
     """Return the spec. What the provider lets nobody change keeps its stored form."""
-    chosen = settings(record, record.control_plane)
+    chosen = settings(record)
     fixed = stored or _fixed(record, chosen)
     result = {name: value for name, value in fixed.items() if name not in _ZONE_FIELDS}
 
-    zones = control_plane_zones(chosen)
+    zones = placement.control_plane_zones(record)
     # Left alone, the provider spreads over every zone, also those that lack the flavor.
     result |= present(
         controlPlaneAvailabilityZones=list(zones), controlPlaneOmitAvailabilityZone=not zones

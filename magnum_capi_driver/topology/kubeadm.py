@@ -39,7 +39,8 @@ def control_plane(record: Record, group: Group, chosen: Settings) -> Json:
     server = api_server.configure(record, chosen)
     start = present(nodeRegistration=_registration(group, chosen), patches=server.patches)
     configuration = present(
-        imageRepository=chosen[machines.CONTAINER_INFRA_PREFIX],
+        # Cluster API reads an unset one as "keep the last", so a dropped label would stay.
+        imageRepository=chosen[machines.CONTAINER_INFRA_PREFIX] or "registry.k8s.io",
         apiServer=server.configuration,
         controllerManager={"extraArgs": arguments({"cloud-provider": "external"})},
     )
@@ -60,10 +61,6 @@ def worker(record: Record, group: Group, chosen: Settings) -> Json:
     return {**_machine(record, group, chosen, []), "joinConfiguration": join}
 
 
-def _uses_ignition(group: Group) -> bool:
-    return group.image.distro == "flatcar"
-
-
 def _machine(record: Record, group: Group, chosen: Settings, files: list[Json]) -> Json:
     extra = disks.extra(record, group, chosen)
     setup = host.prepare(record, group, chosen, extra)
@@ -71,7 +68,7 @@ def _machine(record: Record, group: Group, chosen: Settings, files: list[Json]) 
         files=[*setup.files, *files],
         diskSetup=present(filesystems=disks.filesystems(group, extra)),
     )
-    if _uses_ignition(group):
+    if group.image.uses_ignition:
         return spec | present(
             format="ignition",
             ignition={"containerLinuxConfig": {"additionalConfig": _FLATCAR_UNITS}},
@@ -87,7 +84,7 @@ def _machine(record: Record, group: Group, chosen: Settings, files: list[Json]) 
 
 
 def _registration(group: Group, chosen: Settings) -> Json:
-    if _uses_ignition(group):
+    if group.image.uses_ignition:
         name, server_id = "${NODE_NAME}", "${COREOS_OPENSTACK_INSTANCE_UUID}"
     else:
         name, server_id = "{{ local_hostname }}", "{{ instance_id }}"
