@@ -1,21 +1,18 @@
 """A project's ClusterClasses, which its clusters share."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
 from magnum_capi_driver.conf import CONF
 from magnum_capi_driver.kube import client, errors, lock
-from magnum_capi_driver.model import kinds
+from magnum_capi_driver.model import kinds, names
 from magnum_capi_driver.model.kinds import Json
 from magnum_capi_driver.operations.parallel import together
 from magnum_capi_driver.topology import cluster_class
 
 # No cluster's lock has this name, as theirs end in part of a uuid.
 _LOCK = "cluster-classes"
-# A class and its templates share a name.
-_OURS = re.compile(cluster_class.PREFIX + "[0-9a-f]{10}")
 _TEMPLATES = (
     kinds.OPENSTACK_CLUSTER_TEMPLATE,
     kinds.OPENSTACK_MACHINE_TEMPLATE,
@@ -46,10 +43,11 @@ def collect(namespace: str) -> None:
     with lock.hold(namespace, _LOCK, "collect classes", CONF.capi_topology.lock_timeout):
         used = {name_of(cluster) for cluster in kube.list(kinds.CLUSTER, namespace)}
         for kind in (kinds.CLUSTER_CLASS, *_TEMPLATES):
-            for obj in kube.list(kind, namespace, metadata_only=True):
-                name = obj["metadata"]["name"]
-                if _OURS.fullmatch(name) and name not in used:
-                    kube.delete(kind, namespace, name)
+            for obj in kube.list(kind, namespace, names.CLASS_LABEL, metadata_only=True):
+                labels = obj["metadata"]["labels"]
+                # A cluster's own templates are copies of the class's, labels included.
+                if labels[names.CLASS_LABEL] not in used and names.CLUSTER_NAME_LABEL not in labels:
+                    kube.delete(kind, namespace, obj["metadata"]["name"])
 
 
 def _create(obj: Json) -> None:
