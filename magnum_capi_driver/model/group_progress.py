@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from magnum_capi_driver.model import placement
 from magnum_capi_driver.model.observed import Cluster, Machine, Observed, Pool, Topology
 from magnum_capi_driver.model.record import Group, Leaving, Record
 
@@ -48,6 +49,9 @@ def assess(
         obstacle = f"waiting for {name}: {pool.in_place_upgrade}"
     if not obstacle and pool and (old or pool.rolling_out or missized):
         obstacle = _machine_obstacle(group, name, old, unready, observed)
+    if not obstacle and group.is_control_plane and operation and operation.replaces_control_plane:
+        for machine in placement.misplaced(record, observed)[:1]:
+            obstacle = f"waiting for machine {machine.name}: it is in a zone that is not wanted"
 
     if not changing and not obstacle:
         return GroupProgress(complete=True, reason=_held(record, group))

@@ -124,6 +124,15 @@ class CompletionTest(Case):
             "its kubelet is v1.32.9, so its image does not hold v1.33.5",
         )
 
+    def test_master_that_was_born_in_the_old_zone_is_not_done(self):
+        world = World(group(MASTERS, 1))
+        world.record = replace(world.record, labels={"availability_zone": "az2"})
+        operate(world, replaces_control_plane=True)
+        world.machines["default-master-0"]["spec"]["failureDomain"] = "az1"
+        self.assertIn("default-master-0: it is in a zone that is not", world.progress().reason)
+        world.machines["default-master-0"]["spec"]["failureDomain"] = "az2"
+        self.assert_complete(world)
+
     def test_shrinking_waits_for_the_last_machine(self):
         world = World()
         resize(world, WORKERS, 0)
