@@ -30,7 +30,7 @@ _ANY_CSI = (
     labels.CSI_NODE_DRIVER_REGISTRAR_TAG,
 )
 _CILIUM = (labels.CILIUM_TAG, labels.CILIUM_HUBBLE_UI_ENABLED)
-_OCTAVIA = (labels.OCTAVIA_PROVIDER, labels.OCTAVIA_LB_ALGORITHM)
+_OCTAVIA = (labels.OCTAVIA_PROVIDER, labels.OCTAVIA_LB_ALGORITHM, labels.OCTAVIA_LB_HEALTHCHECK)
 _KEPT = "StorageClasses that exist keep their settings"
 
 

@@ -78,6 +78,8 @@ def _cloud_conf(record: Record, login: Login) -> str:
             "ca-file": f"{FOLDER}/{CA_KEY}" if login.ca else None,
             "tls-insecure": not login.verify,
         },
+        # A node with extra networks must still be reached at its address on the cluster's.
+        "Networking": {"address-sort-order": record.network.subnet_cidr},
         "LoadBalancer": _load_balancers(record),
         # A volume in a zone that no node has would tie its pods to no node.
         "BlockStorage": {"ignore-volume-az": any(c.zone for c in record.addons.volume_classes)},

@@ -82,7 +82,8 @@ def _resource_set(
 ) -> list[Json]:
     """Name the source for its content, so that the set's generation shows what it has applied."""
     text = json.dumps(manifests, sort_keys=True)
-    source = metadata.new(kinds.SECRET, record, name, f"{suffix}-{metadata.digest(text)}") | {
+    source = metadata.new(kinds.SECRET, record, name, f"{suffix}-{metadata.digest(text)}")
+    source |= {
         "type": "addons.cluster.x-k8s.io/resource-set",
         "data": {"manifests.json": cloud_config.encoded(text)},
     }

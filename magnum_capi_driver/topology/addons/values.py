@@ -103,11 +103,11 @@ def _cloud_controller(cluster: _Cluster) -> Json:
 
 def _cinder(cluster: _Cluster) -> Json:
     plugin = cluster.image(f"{_OPENSTACK}/cinder-csi-plugin", labels.CINDER_CSI_PLUGIN_TAG) | {
-        "volumes": [],
-        # Charts before 2.33 read their configuration from the second.
+        # Charts before 2.33 read their configuration from the second folder.
+        "volumes": [{"name": "cloud", "secret": {"secretName": cluster.secret_name}}],
         "volumeMounts": [
-            {"name": "cloud-config", "mountPath": path, "readOnly": True}
-            for path in (cloud_config.FOLDER, "/etc/kubernetes")
+            {"name": "cloud", "mountPath": cloud_config.FOLDER, "readOnly": True},
+            {"name": "cloud-config", "mountPath": "/etc/kubernetes", "readOnly": True},
         ],
         # There it also runs while the cluster has no workers.
         "controllerPlugin": {"nodeSelector": CONTROL_PLANE, "tolerations": _CONTROL_PLANE_TAINT},
