@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from magnum_capi_driver.cloud import floating_ips, server_groups
-from magnum_capi_driver.cloud.access import CINDER, NEUTRON, OCTAVIA, Access, as_service
+from magnum_capi_driver.cloud.access import CINDER, NEUTRON, NOVA, OCTAVIA, Access, as_service
 from magnum_capi_driver.cloud.service import Denied
 from magnum_capi_driver.model.kinds import Json
 
@@ -109,6 +109,33 @@ def volumes(access: Access, uuid: str) -> list[Remain]:
         # A site can switch the filter off.
         if mark.items() <= each["metadata"].items()
     ]
+
+
+def of_provider(access: Access, cluster_name: str) -> list[str]:
+    """Describe what the provider has made, for an operator who has to delete it by hand."""
+    project = {"project_id": access.project_id}
+    neutron = access.service(NEUTRON)
+    found = {
+        "server": access.service(NOVA).list("servers", "servers", all_tenants="True", **project),
+        "network": neutron.list("networks", "networks", **project),
+        "router": neutron.list("routers", "routers", **project),
+        "port": neutron.list("ports", "ports", **project),
+        "security group": neutron.list("security-groups", "security_groups", **project),
+    }
+    if access.has(OCTAVIA):
+        octavia = access.service(OCTAVIA)
+        found["load balancer"] = octavia.list("lbaas/loadbalancers", "loadbalancers", **project)
+    if access.has(CINDER):
+        cinder = access.service(CINDER)
+        found["volume"] = cinder.list("volumes", "volumes", all_tenants="True", **project)
+    named = [
+        f"{noun} {each['id']} ({each['name']})"
+        for noun, listed in found.items()
+        for each in listed
+        if cluster_name in (each["name"] or "")
+    ]
+    addresses = floating_ips.find(access)
+    return named + [f"floating IP {a.address}" for a in addresses if cluster_name in a.description]
 
 
 def _made_by(uuid: str, opening: str, description: str | None) -> bool:

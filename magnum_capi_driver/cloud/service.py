@@ -33,7 +33,7 @@ def translate(service: str, error: exceptions.ClientException) -> Denied | Unava
 
 
 def _words(error: exceptions.HttpError) -> str:
-    """Nova, Cinder and Neutron wrap the message in the error's name, and Octavia has its own key."""
+    """Nova, Cinder and Neutron wrap it in the error's name. Octavia has its own key."""
     with contextlib.suppress(ValueError, AttributeError, TypeError, KeyError):
         body = error.response.json()  # type: ignore[union-attr]
         return str(body.get("faultstring") or next(iter(body.values()), {})["message"])

@@ -9,9 +9,9 @@ from magnum_capi_driver.cloud import remains
 from magnum_capi_driver.cloud.access import Access
 from magnum_capi_driver.cloud.remains import Remain
 from magnum_capi_driver.kube import client
-from magnum_capi_driver.kube.lock import Lock
+from magnum_capi_driver.kube.lock import Lock, LockLost
 from magnum_capi_driver.model import kinds, names
-from magnum_capi_driver.model.errors import Refusal
+from magnum_capi_driver.model.errors import Refusal, Unavailable
 from magnum_capi_driver.model.labels import Settings
 from magnum_capi_driver.model.labels.machines import DELETE_VOLUMES
 from magnum_capi_driver.model.observed import Observed
@@ -37,45 +37,58 @@ def while_deleting(row: ClusterRow, observed: Observed, lock: Lock) -> str | Non
 
 def finish(row: ClusterRow, lock: Lock) -> str | None:
     """Return what is still in the way, or None once nothing is left."""
-    namespace, name = _place(row)
-    stored = credentials.read(namespace, name)
-    finders = _finders(credentials.unattended(stored, row.project_id), row)
-    blockers = together(*(partial(_clear, finder, lock) for finder in finders))
-    if any(blockers):
-        return "; ".join(filter(None, blockers))
-    addons.remove(namespace, name, lock)
-    lock.check()
-    # The secret goes after the credentials, because it names their users.
-    keystone.revoke(cloud.as_service(row.project_id), row.uuid, stored.users | {row.user_id})
-    kube, selector = client.connect(), f"{names.UUID_LABEL}={row.uuid}"
-    for secret in kube.list(kinds.SECRET, namespace, selector, metadata_only=True):
-        kube.delete(kinds.SECRET, namespace, secret["metadata"]["name"])
+    stored = credentials.read(*_place(row))
+    blockers = _clear_all(credentials.unattended(stored, row.project_id), row, lock)
+    if blockers:
+        return "; ".join(blockers)
+    _revoke(row, stored, lock)
+    _remove_objects(row, lock)
     return None
 
 
-def leftovers(row: ClusterRow) -> list[str]:
-    """Describe what `finish` has yet to remove from the cloud."""
+def abandon(row: ClusterRow, lock: Lock) -> list[str]:
+    """Remove what goes at once, even while the cloud is down, and describe what it keeps."""
     stored = credentials.read(*_place(row))
-    finders = _finders(credentials.unattended(stored, row.project_id), row)
-    held = keystone.find(cloud.as_service(row.project_id), row.uuid, stored.users | {row.user_id})
-    return [
-        *(remain.description for found in together(*finders) for remain in found),
-        *(f"application credential {each.id} of user {each.user_id}" for each in held),
-    ]
+    try:
+        access = cloud.as_service(row.project_id)
+        _revoke(row, stored, lock)
+        left = _clear_all(access, row, lock) + remains.of_provider(access, _place(row)[1])
+    except LockLost:
+        raise
+    except (Refusal, Unavailable) as error:
+        left = [f"perhaps anything named after {_place(row)[1]} or {row.uuid}: {error}"]
+    _remove_objects(row, lock)
+    return left
+
+
+def _revoke(row: ClusterRow, stored: credentials.Stored, lock: Lock) -> None:
+    lock.check()
+    keystone.revoke(cloud.as_service(row.project_id), row.uuid, stored.users | {row.user_id})
+
+
+def _remove_objects(row: ClusterRow, lock: Lock) -> None:
+    """This comes after the credentials, because a secret names their users."""
+    namespace, name = _place(row)
+    addons.remove(namespace, name, lock)
+    kube, selector = client.connect(), f"{names.UUID_LABEL}={row.uuid}"
+    for secret in kube.list(kinds.SECRET, namespace, selector, metadata_only=True):
+        kube.delete(kinds.SECRET, namespace, secret["metadata"]["name"])
 
 
 def _place(row: ClusterRow) -> tuple[str, str]:
     return names.namespace(row.project_id), row.stack_id or names.cluster(row.name, row.uuid)
 
 
-def _finders(access: Access, row: ClusterRow) -> list[Finder]:
+def _clear_all(access: Access, row: ClusterRow, lock: Lock) -> list[str]:
     marked = [remains.load_balancers, remains.security_groups, remains.api_address]
     if _deletes_volumes(row):
         marked.append(remains.volumes)
-    return [
+    finders = [
         partial(remains.groups, access, _place(row)[1]),
         *(partial(find, access, row.uuid) for find in marked),
     ]
+    blockers = together(*(partial(_clear, finder, lock) for finder in finders))
+    return [blocker for blocker in blockers if blocker]
 
 
 def _deletes_volumes(row: ClusterRow) -> bool:
