@@ -3,12 +3,9 @@
 from collections.abc import Collection
 
 from magnum_capi_driver.model import kinds, names
-from magnum_capi_driver.model.errors import Refusal
 from magnum_capi_driver.model.kinds import Json
 from magnum_capi_driver.model.record import Record, encode
 from magnum_capi_driver.topology import cluster_class, infrastructure, pools
-
-MAX_GROUPS = 200
 
 
 def render(
@@ -24,8 +21,6 @@ def render(
     the OpenStackCluster up to date. The result shares parts with `existing` and with other
     results, so copy it before editing it.
     """
-    if len(record.workers) > MAX_GROUPS:
-        raise Refusal(f"A cluster can have at most {MAX_GROUPS} worker node groups: delete some")
     spec = (
         existing["spec"] if existing else {"clusterNetwork": infrastructure.cluster_network(record)}
     )
