@@ -44,7 +44,7 @@ def obstacles(record: Record, observed: Observed) -> list[str]:
     for them. So once nothing is left here, the old credential is out of use.
     """
     waits = [
-        (f"add-on {each.name}", _release_wait(record, observed, each.name))
+        (f"add-on {each.name}", release_wait(record, observed, each.name))
         for each in record.addons.releases
         if each.name not in catalogue.OPTIONAL
     ]
@@ -62,7 +62,7 @@ def troubles(record: Record, observed: Observed) -> list[str]:
     return [
         f"Add-on {each.name} is not ready: {why}"
         for each in record.addons.releases
-        if each.name in catalogue.OPTIONAL and (why := _release_wait(record, observed, each.name))
+        if each.name in catalogue.OPTIONAL and (why := release_wait(record, observed, each.name))
     ]
 
 
@@ -82,7 +82,8 @@ def _wait(found: AddonObject | None) -> str | None:
     return None if found.ready else found.message
 
 
-def _release_wait(record: Record, observed: Observed, addon: str) -> str | None:
+def release_wait(record: Record, observed: Observed, addon: str) -> str | None:
+    """Return None if the release is ready, or else its complaint, which may be empty."""
     chart = _current(record, observed, _CHART, addon)
     if chart is None:
         return ""
