@@ -53,14 +53,14 @@ def chosen(version="v1.33.5", *, after=None, cni="calico", cloud=CLOUD, site=Non
     return replace(record, addons=addons.choose(record, after, cloud, site or addons.Site()))
 
 
-def delivered(objects, kind):
-    """Return the workload cluster's objects of a kind that the resource sets' sources hold."""
+def delivered(objects, kind=None):
+    """Return the workload cluster's objects that the resource sets' sources hold."""
     return [
         manifest
         for source in objects
         if source["kind"] == "Secret"
         for manifest in json.loads(decoded(source)["manifests.json"])
-        if manifest["kind"] == kind
+        if kind in (None, manifest["kind"])
     ]
 
 

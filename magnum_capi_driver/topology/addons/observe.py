@@ -31,6 +31,12 @@ def reduce(kind: Kind, obj: Json) -> AddonObject:
 
     # A release's Ready only sums up; the first has Helm's own words.
     causes = ("HelmReleaseReady", _VERDICTS[kind])
+    complaints = (
+        conditions.message(cause)
+        for cause in causes
+        # A set says this, and "check controller logs", until a new cluster's API is up.
+        if says(cause, "False") and conditions.reason(cause) != "InternalError"
+    )
     revision = meta.get("annotations", {}).get(metadata.REVISION_ANNOTATION, "")
     # Our values hold no template actions, so a release has exactly its chart's text.
     values = spec.get("valuesTemplate") or spec.get("values", "")
@@ -40,6 +46,6 @@ def reduce(kind: Kind, obj: Json) -> AddonObject:
         name=meta.get("labels", {}).get(_CHART_LABEL, meta["name"]),
         revision=int(revision) if revision.isdecimal() else 0,
         ready=says(_VERDICTS[kind], "True") and "deletionTimestamp" not in meta,
-        message=next((conditions.message(each) for each in causes if says(each, "False")), ""),
+        message=next(complaints, ""),
         content=metadata.digest(f"{spec.get('version')} {values}"),
     )

@@ -2,6 +2,7 @@ import itertools
 import json
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import testtools
 from hypothesis import given, settings, strategies
@@ -226,3 +227,12 @@ class StorageTest(testtools.TestCase):
         self.assertEqual((), chosen(cloud=WITH_MANILA).addons.share_classes)
         cluster = chosen(cloud=WITH_MANILA, manila_csi_share_network_id=SHARE_NETWORK)
         self.assertEqual(["share-default"], [each.name for each in cluster.addons.share_classes])
+
+
+class ManualTest(testtools.TestCase):
+    def test_the_manual_shows_the_table_of_versions(self):
+        manual = (Path(__file__).parents[3] / "docs/addons.md").read_text()
+        for minor, row in catalogue.VERSIONS.items():
+            line = re.search(rf"^\| 1\.{minor} \|.*", manual, re.MULTILINE).group()
+            for name, version in row.items():
+                self.assertTrue(f" {version} " in line or f"`{name}` {version}" in manual, name)
