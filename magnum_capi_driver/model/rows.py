@@ -29,6 +29,8 @@ class Template(Inherited):
     uuid: str
     name: str = ""
     image_id: str
+    project_id: str = ""
+    shared: bool = False  # whether other projects can read it
     driver: str | None = None  # the column
     is_ours: bool = True  # whether Magnum would give its clusters to this driver
     network_driver: str

@@ -3,6 +3,8 @@
 The watch cache may only say that nothing is to be done. Whatever writes reads again under the lock.
 """
 
+import time
+
 from oslo_log import log
 
 from magnum_capi_driver import store
@@ -135,6 +137,10 @@ def _do(chores: Chores, stored: Record, observed: Observed, held: lock.Lock) -> 
         kube.patch(kinds.MACHINE_DEPLOYMENT, stored.namespace, scale.pool, patch)
     for name in chores.delete_machines:
         kube.delete(kinds.MACHINE, stored.namespace, name)
+    if chores.roll_control_plane_at and (pool := observed.pool(names.CONTROL_PLANE)):
+        moment = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(chores.roll_control_plane_at))
+        rollout = {"spec": {"rollout": {"after": moment}}}
+        kube.patch(kinds.CONTROL_PLANE, stored.namespace, pool.name, rollout)
     if chores.apply_addons:
         addons.apply(stored, held)
     if chores.revoke_credentials:

@@ -68,6 +68,8 @@ def template(source: Any) -> Template:
         uuid=source.uuid,
         name=source.name or "",
         image_id=source.image_id,
+        project_id=source.project_id,
+        shared=bool(source.public and not source.hidden),
         driver=source.driver or None,
         is_ours=_driver_of(source) == names.ENTRY_POINT,
         network_driver=source.network_driver,

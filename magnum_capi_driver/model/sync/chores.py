@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from magnum_capi_driver.model import addons, network
+from magnum_capi_driver.model import addons, names, network, placement
 from magnum_capi_driver.model.observed import Observed
 from magnum_capi_driver.model.plans.resize import current_size
 from magnum_capi_driver.model.progress import Progress
@@ -22,6 +22,8 @@ class Chores:
     hand_over_address: bool = False
     scale: tuple[Scale, ...] = ()
     delete_machines: tuple[str, ...] = ()
+    # Control plane machines made before this time are to be replaced.
+    roll_control_plane_at: float | None = None
     revoke_credentials: bool = False
     sweep_server_groups: bool = False
     collect_classes: bool = False
@@ -39,8 +41,10 @@ def due(record: Record, observed: Observed, progress: Progress | None) -> Chores
     operation = record.operation
     if not (operation and progress):
         return chores
+    misplaced = placement.misplaced(record, observed) if observed.pool(names.CONTROL_PLANE) else []
     return replace(
         chores,
+        roll_control_plane_at=max((machine.created_at + 1 for machine in misplaced), default=None),
         delete_machines=tuple(
             machine.name
             for machine in observed.machines
