@@ -92,7 +92,7 @@ def plan(
             min_count=0 if is_master else settings[MIN_NODE_COUNT] or 0,
         )
         group = rules.derive(record, group, None, inventory)
-        groups.append(rules.sized(record, group, group.count, revision=1))
+        groups.append(rules.sized(record, group, group_row.node_count, revision=1))
     return replace(record, groups=tuple(groups))
 
 
