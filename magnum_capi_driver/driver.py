@@ -129,7 +129,6 @@ class Driver(driver.Driver):
 def _conductor() -> Iterator[Any]:
     from magnum_capi_driver import handlers
 
-    handlers.start_polls()
     with _refusals():
         yield handlers
 

@@ -87,11 +87,8 @@ def rotate_ca_certificate(context: Any, cluster: Any) -> None:
 
 
 def update_cluster_status(cluster: Any) -> None:
-    objects.show(cluster, sync.poll(convert.cluster_row(cluster), announces=True))
-
-
-def start_polls() -> None:
     failed_poll.start()
+    objects.show(cluster, sync.poll(convert.cluster_row(cluster), announces=True))
 
 
 @contextmanager

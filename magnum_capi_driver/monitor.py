@@ -4,6 +4,7 @@ from typing import Any
 
 from magnum.conductor.monitors import MonitorBase
 
+from magnum_capi_driver.model import names
 from magnum_capi_driver.operations import failed_poll, sync
 from magnum_capi_driver.store import convert
 
@@ -23,6 +24,8 @@ class Monitor(MonitorBase):
     def poll_health_status(self) -> None:
         failed_poll.start()
         cluster, row = self.cluster, convert.cluster_row(self.cluster)
+        if row.stack_id and not names.is_ours(row.stack_id, row.uuid):
+            return
         sync.poll(row, announces=False)
         health = sync.health(row)
         # Magnum saves the row whenever `data` has a status.

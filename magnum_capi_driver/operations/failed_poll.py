@@ -18,6 +18,7 @@ _FAILED = ("CREATE_FAILED", "UPDATE_FAILED", "DELETE_FAILED")
 
 
 def start() -> None:
+    """Call from a poll, so that only the process that has the watch cache runs it."""
     if not releases.polls_failed_clusters():
         _THREAD.get()
 

@@ -23,14 +23,18 @@ def derive(record: Record, group: Group, before: Record | None, inventory: Inven
     policy = settings[machines.SERVER_GROUP_POLICIES]
     if policy != group.server_group_policy:
         group = replace(group, server_group_policy=policy, server_group_id=None)
-    old = before.group(group.uuid) if before else None
     networks = settings[machines.EXTRA_NETWORK_NAMES]
-    known = (
-        before and old and labels.settings(before, old)[machines.EXTRA_NETWORK_NAMES] == networks
-    )
-    if not (known or group.is_control_plane):
+    if not group.is_control_plane and networks != _resolved_networks(before, group.uuid):
         group = replace(group, extra_network_ids=tuple(map(inventory.network_id, networks)))
     return with_bounds(record, group)
+
+
+def _resolved_networks(record: Record | None, uuid: str) -> tuple[str, ...] | None:
+    """Return the names that the group's ids stand for. A held group has missed label changes."""
+    group = record.group(uuid) if record else None
+    if not (record and group) or record.holds(group):
+        return None
+    return labels.settings(record, group)[machines.EXTRA_NETWORK_NAMES]
 
 
 def with_bounds(record: Record, group: Group) -> Group:

@@ -143,6 +143,12 @@ class GroupTest(testtools.TestCase):
         )
         self.assertEqual(self.new.labels, record.labels_of(group))
 
+    def test_its_own_upgrade_brings_the_networks_that_it_has_missed(self):
+        new = template("k34", labels={"extra_network_names": "storage"})
+        held = upgraded(self.before, OLD, new)
+        group = upgrade.plan_group(held, held.group("gpu"), new, CLOUD).group("gpu")
+        self.assertEqual(("id-storage",), group.extra_network_ids)
+
     def test_a_held_group_blocks_the_next_version_but_not_a_new_flavor(self):
         error = self.assertRaises(Refusal, upgraded, self.after, self.new, template("k35"))
         self.assertIn("--nodegroup", error.summary)
