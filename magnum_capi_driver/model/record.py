@@ -123,6 +123,8 @@ class Record:
     version: str
     labels: Mapping[str, str]  # as Magnum's row has them
     defaults: Mapping[str, str]  # the site's label defaults at the last create or upgrade
+    # How the cloud spells what a label names in another case, by "label=text".
+    spellings: Mapping[str, str] = field(default_factory=dict)
     own_labels: tuple[str, ...] = ()
     own_fields: tuple[str, ...] = ()
 
