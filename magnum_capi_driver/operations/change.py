@@ -106,12 +106,9 @@ class Change:
         LOG.info("Cluster %s: %s is revision %d", after.uuid, self.name, after.revision)
         return save(self.held, before, after)
 
-    def with_working_credential(self, record: Record, always: bool = False) -> Record:
-        """A credential dies with its user's roles, so only another caller has cause to doubt it."""
-        context, credential = self.current.context, record.credential
-        if always or not credential or credential.user_id != context.user_id:
-            return credentials.ensure(context, record, self.held.lock, verify=True)
-        return record
+    def with_working_credential(self, record: Record) -> Record:
+        """Keystone deletes a credential when its user loses any role, and the change would hang."""
+        return credentials.ensure(self.current.context, record, self.held.lock, verify=True)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from magnum_capi_driver.cloud import survey
 from magnum_capi_driver.conf import addons as addon_options
 from magnum_capi_driver.conf import labels as label_options
 from magnum_capi_driver.kube import client
-from magnum_capi_driver.model import addons, columns, preflight
+from magnum_capi_driver.model import addons, columns, preflight, spellings
 from magnum_capi_driver.model.errors import Refusal, Unavailable
 from magnum_capi_driver.model.plans import create as creating
 from magnum_capi_driver.model.plans import operation
@@ -44,6 +44,7 @@ def create(
         if held.rows.deleting:
             raise Refusal("The cluster was deleted before it could be created")
         record = creating.plan(held.rows, template, label_options.site_defaults(), inventory)
+        record = spellings.resolve(record, inventory)
         record = replace(
             record, addons=addons.choose(record, None, inventory, addon_options.site())
         )

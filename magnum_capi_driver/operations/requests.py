@@ -11,7 +11,7 @@ from magnum_capi_driver import store
 from magnum_capi_driver.conf import addons as addon_options
 from magnum_capi_driver.conf import labels as label_options
 from magnum_capi_driver.kube import client
-from magnum_capi_driver.model import addons, kinds, preflight
+from magnum_capi_driver.model import addons, kinds, preflight, spellings
 from magnum_capi_driver.model.differences import Difference
 from magnum_capi_driver.model.inventory import Query
 from magnum_capi_driver.model.observed import Observed
@@ -45,7 +45,7 @@ def upgrade(
 ) -> Writes:
     with change.begin(context, locked.existing_rows(uuid).cluster, "upgrade") as pending:
         plan = _plan_upgrade(pending.current, template, batch_size, group_uuid)
-        record = pending.with_working_credential(plan.record, always=True)
+        record = pending.with_working_credential(plan.record)
         return pending.commit(replace(plan, record=record))
 
 
@@ -74,7 +74,7 @@ def resize(
             observed = observe.fresh(before.namespace, before.name)
         after = resizing.plan(before, group, count, observed)
         doomed = resizing.chosen(group, count, nodes_to_remove, observed) if nodes_to_remove else ()
-        if count > group.count:
+        if after != before:
             after = pending.with_working_credential(after)
         if doomed:
             _mark(before, group, set(doomed), observed)
@@ -90,7 +90,9 @@ def create_group(context: Any, row: ClusterRow, group_row: GroupRow) -> Writes:
             return Writes()
         addition = groups.Addition(current.record, group_row, row, parent_image)
         inventory = current.survey(addition.query())
-        after = pending.with_working_credential(addition.plan(inventory))
+        after = pending.with_working_credential(
+            spellings.resolve(addition.plan(inventory), inventory)
+        )
         return pending.commit(Plan(after, inventory=inventory))
 
 
@@ -149,6 +151,7 @@ def _plan_cluster_upgrade(current: Current, template: Template) -> Plan:
     query = upgrade.query()
     inventory, observed = together(lambda: current.survey(query), current.observe)
     after = upgrade.plan(label_options.site_defaults(), inventory, observed)
+    after = spellings.resolve(after, inventory)
     after = replace(after, addons=addons.choose(after, before, inventory, addon_options.site()))
     rebuild = [group.uuid for group in after.groups if not after.holds(group)]
     return Plan(after, rebuild, rebase=True, inventory=inventory)
@@ -158,7 +161,7 @@ def _plan_group_upgrade(current: Current, group: Group, template: Template) -> P
     query = upgrading.group_query(current.record, group)
     inventory, _ = together(lambda: current.survey(query), current.observe)
     after = upgrading.plan_group(current.record, group, template, inventory)
-    return Plan(after, [group.uuid], inventory=inventory)
+    return Plan(spellings.resolve(after, inventory), [group.uuid], inventory=inventory)
 
 
 def _mark(record: Record, group: Group, doomed: set[str], observed: Observed) -> None:
