@@ -1,0 +1,120 @@
+"""Which schedules there are: seeded races, and one fault at each step of each operation."""
+
+import itertools
+import random
+from dataclasses import dataclass
+from functools import cache
+
+from tests.simulation.run import FAULTS, KILL, POLLS, STALL, Run, Task
+from tests.simulation.scheduler import SCHEDULER
+from tests.simulation.world import WORLD
+
+WORKERS, EXTRA = "default-worker", "extra"
+# Each state is an earlier one, and the tasks that lead on from it, one after another.
+STATES = {
+    "creating": ("nothing", [("create",), ("status_poll",), ("controllers", 9), ("status_poll",)]),
+    "created": ("creating", [("converge",), ("status_poll",)]),
+    "complete": ("created", [("create_group", EXTRA, 1), ("converge",), ("status_poll",)]),
+    "upgrading": ("complete", [("upgrade", "patch"), ("status_poll",), ("controllers", 6)]),
+    "upgraded": ("upgrading", [("converge",)]),
+    "adding": ("complete", [("create_group", "new", 1)]),
+    "shrunk": ("complete", [("delete_group", EXTRA), ("converge",)]),
+    "rotated": ("complete", [("rotate_credential",), ("status_poll",), ("converge",)]),
+    "deleting": ("complete", [("delete",)]),
+    "deleted": ("deleting", [("converge",)]),
+    "requested": ("nothing", [("create",)]),
+}
+OPERATIONS = [
+    ("nothing", "create"),
+    ("complete", "upgrade", "minor"),
+    ("complete", "resize", WORKERS, 2),
+    ("complete", "resize", "default-master", 3),
+    ("complete", "patch", 2),
+    ("complete", "create_group", "new", 2),
+    ("complete", "update_group", EXTRA, 9),
+    ("complete", "delete_group", EXTRA),
+    ("complete", "rotate_credential"),
+    ("complete", "delete"),
+    *((state, "status_poll") for state in ("requested", "upgrading", "upgraded", "shrunk")),
+    *((state, "status_poll") for state in ("rotated", "deleting", "deleted")),
+]
+
+
+@dataclass
+class Schedule:
+    name: str
+    state: str
+    tasks: list
+    seed: int = 0
+
+    def start(self):
+        WORLD.restore(saved(self.state))
+        return Run(self.seed)
+
+
+@cache
+def saved(state):
+    if state != "nothing":
+        earlier, tasks = STATES[state]
+        WORLD.restore(saved(earlier))
+        run = Run()
+        for name, *arguments in tasks:
+            run.race(Task(name, tuple(arguments)))
+        SCHEDULER.sleep(120)
+    return WORLD.save()
+
+
+def race(seed):
+    """Two to four requests and some polls on two conductors. Half of the races have faults."""
+    rng = random.Random(seed)
+    others = ("nothing", "creating", "upgrading", "upgraded", "adding", "shrunk", "deleted")
+    state = "complete" if rng.random() < 0.6 else rng.choice(others)
+    # Each request asks for another size, so that the end state shows whose it is.
+    sizes = iter(rng.sample(range(2, 6), 4))
+    requests = [_request(rng, next(sizes)) for _ in range(rng.choice((2, 2, 3, 4)))]
+    if state == "nothing":
+        requests = [("create",), *rng.choice(([("delete",)], requests[:1]))]
+    work = [*requests, *((rng.choice(POLLS),) for _ in range(rng.randint(1, 3)))]
+    tasks = [Task(name, tuple(arguments), rng.randrange(2)) for name, *arguments in work]
+    for _ in range(rng.choice((0, 0, 0, 1, 1, 2))):
+        rng.choice(tasks).faults[int(rng.expovariate(1 / 10))] = rng.choice(FAULTS)
+    tasks += [Task("controllers", (rng.randrange(12),)), *[Task("converge")] * rng.randrange(2)]
+    # The late ones meet what a dead or stalled holder has left.
+    late = 0.3 * any(task.faults for task in tasks)
+    for task in tasks[1:]:
+        task.delay = rng.uniform(0, 0.6) + (rng.choice((25, 60)) if rng.random() < late else 0)
+        # Magnum refuses most requests whose snapshot shows another in progress.
+        if task in tasks[: len(requests)] and state != "nothing" and rng.random() < 0.7:
+            task.delay, task.queued = 0, task.delay + 0.05
+    return Schedule(f"race {seed}", state, tasks, seed)
+
+
+def single_faults(faults=FAULTS):
+    for state, name, *arguments in OPERATIONS:
+        rehearsal = Task(name, tuple(arguments))
+        Schedule("rehearsal", state, []).start().race(rehearsal)
+        for (number, step), fault in itertools.product(enumerate(rehearsal.steps), faults):
+            tasks = [Task(name, tuple(arguments), faults={number: fault})]
+            if fault == STALL:
+                # Another conductor takes over meanwhile, and changes the cluster.
+                rival = Task("resize", (WORKERS, 3), 1, delay=25)
+                tasks += [rival, Task("status_poll", conductor=1, delay=60)]
+            where = "before" if fault == KILL else "at"
+            title = f"{fault} {where} step {number} ({step}) of {rehearsal} when {state}"
+            yield Schedule(title, state, tasks)
+
+
+def _request(rng, size):
+    weighted = {
+        ("upgrade", rng.choice(("larger", "patch", "minor"))): 5,
+        ("resize", WORKERS, size): 4,
+        ("resize", EXTRA, size): 2,
+        ("resize", "default-master", 3): 1,
+        ("patch", size): 2,
+        ("create_group", rng.choice(("new", EXTRA)), size): 3,
+        ("update_group", rng.choice((WORKERS, EXTRA)), 10 + size): 2,
+        ("delete_group", rng.choice((EXTRA, EXTRA, "new"))): 3,
+        ("rotate_credential",): 1,
+        ("delete",): 2,
+    }
+    return rng.choices(list(weighted), list(weighted.values()))[0]
