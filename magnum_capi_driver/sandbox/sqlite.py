@@ -19,6 +19,15 @@ class SharedFile(sqlalchemy.engine.CreateEnginePlugin):
         sqlalchemy.event.listen(engine, "before_cursor_execute", _defer_begin, retval=True)
 
 
+def enforce_foreign_keys() -> None:
+    """Keystone counts on cascading deletes, which SQLite does only when asked."""
+    sqlalchemy.event.listen(
+        sqlalchemy.Engine,
+        "connect",
+        lambda connection, _: connection.execute("PRAGMA foreign_keys = ON"),
+    )
+
+
 def _defer_begin(
     _connection: object, cursor: Any, statement: str, parameters: object, *_: object
 ) -> tuple[str, object]:

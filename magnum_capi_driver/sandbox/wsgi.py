@@ -9,10 +9,13 @@ import sys
 
 from werkzeug import serving
 
+from magnum_capi_driver.sandbox import sqlite
+
 if __name__ == "__main__":
     _, service, port, *arguments = sys.argv
     sys.argv = [service, *arguments]
     if service == "keystone":
+        sqlite.enforce_foreign_keys()
         from keystone.wsgi.api import application
     else:
         from magnum.api.app import build_wsgi_app
