@@ -11,7 +11,8 @@ KINDS = (kinds.HELM_CHART_PROXY, kinds.HELM_RELEASE_PROXY, kinds.RESOURCE_SET)
 _CHART_LABEL = "helmreleaseproxy.addons.cluster.x-k8s.io/helmchartproxy-name"
 _VERDICTS = {
     kinds.HELM_CHART_PROXY: "HelmReleaseProxySpecsUpToDate",
-    kinds.HELM_RELEASE_PROXY: "Ready",
+    # Not Ready, which gets a new generation even when it sums up older conditions.
+    kinds.HELM_RELEASE_PROXY: "HelmReleaseReady",
     kinds.RESOURCE_SET: "ResourcesApplied",
 }
 
@@ -29,11 +30,9 @@ def reduce(kind: Kind, obj: Json) -> AddonObject:
         current = conditions.get(type_, "observedGeneration") == meta.get("generation")
         return current and conditions.get(type_, "status") == status
 
-    # A release's Ready only sums up; the first has Helm's own words.
-    causes = ("HelmReleaseReady", _VERDICTS[kind])
     complaints = (
         conditions.message(cause)
-        for cause in causes
+        for cause in (_VERDICTS[kind], "ClusterAvailable")
         # A set says this, and "check controller logs", until a new cluster's API is up.
         if says(cause, "False") and conditions.reason(cause) != "InternalError"
     )

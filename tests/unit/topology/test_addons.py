@@ -182,7 +182,7 @@ class Management:
     def succeed(self):
         self.propagate()
         for kind, addon in self.objects:
-            type_ = "ResourcesApplied" if kind == "ClusterResourceSet" else "Ready"
+            type_ = "ResourcesApplied" if kind == "ClusterResourceSet" else "HelmReleaseReady"
             self.report(kind, addon, type_, "True")
 
     def report(self, kind, addon, type_, status, message=""):
@@ -245,6 +245,8 @@ class DeliveryTest(testtools.TestCase):
         self.assertEqual(expected, management.ask(addons.obstacles))
         management.propagate()
         self.assertEqual(expected, management.ask(addons.obstacles))
+        management.report("HelmReleaseProxy", "cinder-csi", "Ready", "True")
+        self.assertEqual(expected, management.ask(addons.obstacles))
         management.succeed()
         self.assertEqual([], management.ask(addons.obstacles))
 
@@ -258,7 +260,7 @@ class DeliveryTest(testtools.TestCase):
     def test_a_failing_optional_addon_is_named_and_holds_nothing_up(self):
         management = self.ready(monitoring_enabled="true")
         self.assertEqual([], management.ask(addons.troubles))
-        management.report("HelmReleaseProxy", "monitoring", "Ready", "False", "no chart")
+        management.report("HelmReleaseProxy", "monitoring", "HelmReleaseReady", "False", "no chart")
         self.assertEqual([], management.ask(addons.obstacles))
         expected = ["Add-on monitoring is not ready: no chart"]
         self.assertEqual(expected, management.ask(addons.troubles))
