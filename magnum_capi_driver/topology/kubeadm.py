@@ -64,10 +64,8 @@ def worker(record: Record, group: Group, chosen: Settings) -> Json:
 def _machine(record: Record, group: Group, chosen: Settings, files: list[Json]) -> Json:
     extra = disks.extra(record, group, chosen)
     setup = host.prepare(record, group, chosen, extra)
-    spec = present(
-        files=[*setup.files, *files],
-        diskSetup=present(filesystems=disks.filesystems(group, extra)),
-    )
+    filesystems = disks.filesystems(group, extra)
+    spec = present(files=[*setup.files, *files], diskSetup=present(filesystems=filesystems))
     if group.image.uses_ignition:
         return spec | present(
             format="ignition",
@@ -75,8 +73,11 @@ def _machine(record: Record, group: Group, chosen: Settings, files: list[Json]) 
             mounts=[[disk.label, disk.mount_point] for disk in extra],
             preKubeadmCommands=[*_FLATCAR_COMMANDS, *setup.commands],
         )
+    # Without these, the bootstrap provider writes a `disk_setup` that fails cloud-init's schema.
+    unpartitioned = [{"device": each["device"], "layout": False} for each in filesystems]
     return spec | present(
         format="cloud-config",
+        diskSetup=present(partitions=unpartitioned, filesystems=filesystems),
         # cloud-init's default options would let the machine boot without the disk.
         mounts=[[f"LABEL={disk.label}", disk.mount_point, "ext4", "defaults"] for disk in extra],
         preKubeadmCommands=setup.commands,

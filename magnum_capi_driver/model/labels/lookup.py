@@ -75,6 +75,11 @@ def settings(record: Record, group: Group | None = None) -> Settings:
     if group and group.labels:
         own = _known(group.labels)
         result.given |= {name: text for name, text in own.items() if ALL[name].per_group}
+    if record.spellings:
+        result.given = {
+            name: record.spellings.get(f"{name}={text}", text)
+            for name, text in result.given.items()
+        }
     return result
 
 
