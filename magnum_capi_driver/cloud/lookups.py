@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from oslo_utils import uuidutils
 
 from magnum_capi_driver.cloud.access import CINDER, GLANCE, NEUTRON, NOVA, Access, Api
-from magnum_capi_driver.model.inventory import Entry, Quota, Subnet, matches
+from magnum_capi_driver.model.inventory import Entry, Quota, Subnet, T, matches
 from magnum_capi_driver.model.kinds import Json
 from magnum_capi_driver.model.resources import Flavor, Image
 
@@ -86,12 +86,13 @@ def gpus(extra_specs: Mapping[str, str]) -> int:
     return sum(int(count) for count in counts if count.strip().isdecimal())
 
 
-def networks(access: Access, ref: str) -> list[Entry[Json]]:
-    def usable(network: Json) -> bool:
-        # An admin also sees other projects' networks, which may have the same name.
-        return bool(network["project_id"] == access.project_id or network["shared"])
+def networks(access: Access, ref: str) -> list[Entry[str]]:
+    def read(network: Json) -> Entry[str]:
+        # Everyone also sees the external networks, and an admin those of other projects.
+        usable = network["project_id"] == access.project_id or network["shared"]
+        return Entry(network["id"], network["name"], network["project_id"], usable)
 
-    return _named(access, "networks", ref, usable)
+    return _named(access, "networks", ref, read)
 
 
 def external_networks(access: Access) -> list[Entry[bool]]:
@@ -100,46 +101,38 @@ def external_networks(access: Access) -> list[Entry[bool]]:
 
 
 def subnets(access: Access, network_ref: str | None, subnet_ref: str | None) -> Json:
-    """Find an existing network's subnets, and whether a router serves them."""
+    """Find an existing network, its subnets, and whether a router serves them."""
     neutron = access.service(NEUTRON)
     named = networks(access, network_ref) if network_ref else []
-    found = []
-    if len(named) == 1:
-        listed = neutron.list("subnets", "subnets", network_id=named[0].id)
-        found = [Entry(each["id"], each["name"], each) for each in listed]
-    if subnet_ref:
-        found = matches(subnet_ref, found) or _named(access, "subnets", subnet_ref, bool)
+    network = named[0] if len(named) == 1 else None
     routed = None
     # Only a network's owner sees the ports of every router on it.
-    if len(named) == 1 and named[0].value["project_id"] == access.project_id:
-        ports = neutron.list("ports", "ports", network_id=named[0].id, device_owner=_ROUTER_PORTS)
+    if network and network.value == access.project_id:
+        ports = neutron.list("ports", "ports", network_id=network.id, device_owner=_ROUTER_PORTS)
         routed = {address["subnet_id"] for port in ports for address in port["fixed_ips"]}
-    return {
-        "networks": [Entry(each.id, each.name, None) for each in named],
-        "subnets": [
-            Entry(
-                each.id,
-                each.name,
-                Subnet(
-                    id=each.id,
-                    network_id=each.value["network_id"],
-                    cidr=each.value["cidr"],
-                    routed=None if routed is None else each.id in routed,
-                ),
-                usable=each.value["ip_version"] == 4,
-            )
-            for each in found
-        ],
-    }
+
+    def read(found: Json) -> Entry[Subnet]:
+        subnet = Subnet(
+            id=found["id"],
+            network_id=found["network_id"],
+            cidr=found["cidr"],
+            routed=None if routed is None else found["id"] in routed,
+        )
+        return Entry(found["id"], found["name"], subnet, found["ip_version"] == 4)
+
+    listed = neutron.list("subnets", "subnets", network_id=network.id) if network else []
+    found = [read(each) for each in listed]
+    if subnet_ref:
+        found = matches(subnet_ref, found) or _named(access, "subnets", subnet_ref, read)
+    return {"networks": named, "subnets": found}
 
 
-def _named(
-    access: Access, kind: str, ref: str, usable: Callable[[Json], bool]
-) -> list[Entry[Json]]:
+def _named(access: Access, kind: str, ref: str, read: Callable[[Json], Entry[T]]) -> list[Entry[T]]:
+    """Neutron's filter is exact, so a name in another case takes the whole list."""
     text = ref.strip()
     for query in ({"id": text.lower()} if uuidutils.is_uuid_like(text) else {"name": text}, {}):
         listed = access.service(NEUTRON).list(kind, kind, **query)
-        if found := matches(ref, [Entry(e["id"], e["name"], e, usable(e)) for e in listed]):
+        if found := matches(ref, [read(each) for each in listed]):
             return found
     return []
 

@@ -11,7 +11,7 @@ from magnum_capi_driver.cloud.access import CINDER, MANILA, NOVA, OCTAVIA, Acces
 from magnum_capi_driver.cloud.service import Denied
 from magnum_capi_driver.conf.labels import site_defaults
 from magnum_capi_driver.model.errors import Unavailable
-from magnum_capi_driver.model.inventory import Entry, Inventory, Query
+from magnum_capi_driver.model.inventory import Inventory, Query
 from magnum_capi_driver.model.kinds import Json
 from magnum_capi_driver.model.labels import Label, Settings
 from magnum_capi_driver.model.labels import machines as labels
@@ -63,7 +63,7 @@ def _needed(access: Access, query: Query, given: _Given) -> Iterator[Lookup]:
         return {"images": lookups.images(access, ref)}
 
     def networks(ref: str) -> Json:
-        return {"networks": [Entry(e.id, e.name, None) for e in lookups.networks(access, ref)]}
+        return {"networks": lookups.networks(access, ref)}
 
     def keypair(name: str) -> Json:
         key = credentials.public_key(access, name)

@@ -14,10 +14,20 @@ class Volume:
     zone: str | None
 
 
+def node_zones(record: Record, group: Group) -> tuple[str, ...]:
+    chosen = settings(record, group)
+    spread = chosen[labels.CONTROL_PLANE_AVAILABILITY_ZONES] if group.is_control_plane else ()
+    zone = chosen[labels.AVAILABILITY_ZONE]
+    return spread or ((zone,) if zone else ())
+
+
 def volumes(record: Record, group: Group) -> dict[str, Volume]:
     """By purpose: root, containerd and etcd."""
     chosen = settings(record, group)
-    zone = chosen[labels.BOOT_VOLUME_AVAILABILITY_ZONE] or chosen[labels.AVAILABILITY_ZONE]
+    zone = chosen[labels.BOOT_VOLUME_AVAILABILITY_ZONE]
+    # Many clouds have several zones for servers and one for volumes. Cinder then chooses.
+    if not zone and set(node_zones(record, group)).isdisjoint(record.zones_without_volumes):
+        zone = chosen[labels.AVAILABILITY_ZONE]
     found = {
         "root": Volume(chosen[labels.BOOT_VOLUME_SIZE], chosen[labels.BOOT_VOLUME_TYPE], zone),
         "containerd": Volume(

@@ -62,7 +62,7 @@ class Quota:
 class Inventory:
     images: Sequence[Entry[Image]] = ()
     flavors: Sequence[Entry[Flavor]] = ()
-    networks: Sequence[Entry[None]] = ()
+    networks: Sequence[Entry[str]] = ()  # with the project that owns each
     external_networks: Sequence[Entry[bool]] = ()  # with whether each is the default
     subnets: Sequence[Entry[Subnet]] = ()
     floating_ips: Sequence[FloatingIp] | None = None
@@ -107,7 +107,13 @@ class Inventory:
         return replace(found[0].value, ref=ref) if len(found) == 1 else None
 
     def network_id(self, ref: str) -> str:
-        return pick("network", ref, self.networks).id
+        entry = pick("network", ref, self.networks)
+        if not entry.usable:
+            raise Refusal(
+                "The network takes no ports of this project: name one that it owns or shares",
+                f"It is {ref!r}.",
+            )
+        return entry.id
 
     def subnet_id(self, ref: str) -> str:
         return pick("subnet", ref, self.subnets).id

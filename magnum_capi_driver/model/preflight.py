@@ -81,8 +81,7 @@ def _check_disks(record: Record, group: Group) -> None:
 
 def _check_placement(record: Record, group: Group, inventory: Inventory) -> None:
     chosen = settings(record, group)
-    spread = chosen[labels.CONTROL_PLANE_AVAILABILITY_ZONES] if group.is_control_plane else ()
-    for zone in spread or (chosen[labels.AVAILABILITY_ZONE],):
+    for zone in disks.node_zones(record, group):
         _known("availability zone", zone, inventory.compute_zones)
     named = (
         chosen[labels.BOOT_VOLUME_AVAILABILITY_ZONE],
@@ -96,11 +95,8 @@ def _check_placement(record: Record, group: Group, inventory: Inventory) -> None
             )
         if volume.type not in inventory.volume_type_ids:
             _known("volume type", volume.type, inventory.volume_types)
-        # A volume that only `availability_zone` places follows its machine.
-        follows = spread and volume.zone and volume.zone not in named
-        for zone in spread if follows else (volume.zone,):
-            way_out = "set the label boot_volume_availability_zone to"
-            _known("volume availability zone", zone, inventory.volume_zones, way_out)
+        if volume.zone in named:
+            _known("volume availability zone", volume.zone, inventory.volume_zones)
 
 
 def _check_load_balancers(before: Record | None, after: Record, inventory: Inventory) -> None:
@@ -114,11 +110,7 @@ def _check_load_balancers(before: Record | None, after: Record, inventory: Inven
         _known("load balancer flavor", flavor, inventory.load_balancer_flavors)
 
 
-def _known(
-    noun: str, name: str | None, choices: Sequence[str] | None, way_out: str = "choose"
-) -> None:
+def _known(noun: str, name: str | None, choices: Sequence[str] | None) -> None:
     if name is not None and choices is not None and name not in choices:
-        raise Refusal(
-            f"The {noun} {name!r} is unknown to the cloud: "
-            + (f"{way_out} one of {', '.join(choices[:20])}" if choices else "leave it unset")
-        )
+        way_out = f"choose one of {', '.join(choices[:20])}" if choices else "leave it unset"
+        raise Refusal(f"The {noun} {name!r} is unknown to the cloud: {way_out}")

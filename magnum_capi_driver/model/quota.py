@@ -88,7 +88,7 @@ def _check_members(
             raise Refusal(
                 f"The node group needs {members} servers in its server group, and the project's "
                 f"quota allows {quota.limit}: ask for more server_group_members, "
-                "or use several node groups",
+                "or set the label server_group_policies to none",
                 f"It is {group.name}.",
             )
 

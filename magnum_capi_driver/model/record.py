@@ -125,6 +125,7 @@ class Record:
     defaults: Mapping[str, str]  # the site's label defaults at the last create or upgrade
     # How the cloud spells what a label names in another case, by "label=text".
     spellings: Mapping[str, str] = field(default_factory=dict)
+    zones_without_volumes: tuple[str, ...] = ()  # of Nova's that labels name, those Cinder lacks
     own_labels: tuple[str, ...] = ()
     own_fields: tuple[str, ...] = ()
 

@@ -1,15 +1,24 @@
-"""Zones and types that labels name in another case than the cloud's. Horizon lower-cases labels."""
+"""Matching the zones and types that labels name to the cloud's. Horizon lower-cases labels."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+from magnum_capi_driver.model import disks
 from magnum_capi_driver.model.inventory import Inventory
 from magnum_capi_driver.model.labels import Label, addons, machines, settings
 from magnum_capi_driver.model.record import Record
 
 
 def resolve(record: Record, inventory: Inventory) -> Record:
-    """Note the cloud's spelling in the record. The labels themselves stay as typed."""
+    """Note in the record what the labels mean in this cloud. They themselves stay as typed."""
+    record = replace(record, spellings=_spellings(record, inventory))
+    if inventory.volume_zones is None:
+        return record
+    zones = {zone for group in record.groups for zone in disks.node_zones(record, group)}
+    return replace(record, zones_without_volumes=tuple(sorted(zones - {*inventory.volume_zones})))
+
+
+def _spellings(record: Record, inventory: Inventory) -> dict[str, str]:
     choices: dict[Label[str | tuple[str, ...] | None], Sequence[str] | None] = {
         machines.AVAILABILITY_ZONE: inventory.compute_zones,
         machines.CONTROL_PLANE_AVAILABILITY_ZONES: inventory.compute_zones,
@@ -32,7 +41,7 @@ def resolve(record: Record, inventory: Inventory) -> Record:
             # Resolved once and then kept, as ids are.
             if key in record.spellings or spelled != typed:
                 spellings[key] = record.spellings.get(key, ",".join(spelled))
-    return replace(record, spellings=spellings)
+    return spellings
 
 
 def _spell(name: str, names: Sequence[str]) -> str:

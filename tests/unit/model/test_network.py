@@ -19,7 +19,10 @@ def subnet(name, network_id, ipv4=True, routed=None):
 
 CLOUD = Inventory(
     external_networks=[Entry("public-id", "public", False)],
-    networks=[Entry(f"{name}-id", name, None) for name in ("dual", "split", "island", "bare")],
+    networks=[
+        *(Entry(f"{name}-id", name, "x") for name in ("dual", "split", "island", "bare")),
+        Entry("public-id", "public", "operator", usable=False),
+    ],
     subnets=[
         subnet("v4", "dual-id", routed=True),
         subnet("v6", "dual-id", ipv4=False),
@@ -82,6 +85,7 @@ class ResolveTest(testtools.TestCase):
         self.refused("network does not exist", fixed_network="gone")
         self.refused("subnet does not exist", fixed_subnet="gone")
         self.refused("another network", fixed_network="dual", fixed_subnet="left")
+        self.refused("takes no ports", fixed_network="public")
         self.refused("several subnets", fixed_network="split")
         self.refused("no IPv4 subnet", fixed_network="bare")
         self.refused("not IPv4", fixed_subnet="v6")
