@@ -47,7 +47,7 @@ rules:
     verbs: [get, list, create, patch, delete]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, create, update, patch, delete]
+    verbs: [get, create, patch, delete]
 
   # What the driver writes.
   - apiGroups: [cluster.x-k8s.io]
