@@ -32,11 +32,12 @@ _PLUGINS = """
     StorageObjectInUseProtection TaintNodesByCondition ValidatingAdmissionPolicy
     ValidatingAdmissionWebhook
 """
+SUITES = (*ECDHE_SUITES, *_OTHER_SUITES.split())
 ADMISSION_PLUGINS = tuple(_PLUGINS.split())
 # The minor release that brought a plugin, for those that are younger than the oldest we run.
 PLUGIN_SINCE = {"MutatingAdmissionPolicy": 32, "PodTopologyLabels": 33}
 
-_SUITE_LIST = values.list_of(values.choice(*ECDHE_SUITES, *_OTHER_SUITES.split()), ordered=False)
+_SUITE_LIST = values.list_of(values.choice(*SUITES), ordered=False)
 
 
 def _suites(text: str) -> tuple[str, ...]:
