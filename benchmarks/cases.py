@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from benchmarks.drivers import Noop, Ours, Peer, Stage
-from benchmarks.fleet import HUGE, LARGE, MEDIUM, Fleet, Originals, expect, tenth
+from benchmarks.fleet import BIG, HUGE, LARGE, MEDIUM, MIX, Fleet, Originals, expect, tenth
 from benchmarks.session import Session, environment
 from magnum_capi_driver.sandbox.controllers.api import Json
 from magnum_capi_driver.sandbox.processes import script
@@ -55,7 +55,7 @@ class Cases:
             yield "sync-busy", session.measure("round", "status", after=stir)
             self._expect(fleet.members, "status", "UPDATE_IN_PROGRESS")
         if not self._large:
-            finished = fleet.members[:10]
+            finished = fleet.members[: MIX.index(BIG)]
             fleet.finish(finished)
             session.call("poll", "status", fleet.uuids(finished))
             self._expect(finished, "status", "UPDATE_COMPLETE")
@@ -69,7 +69,7 @@ class Cases:
     def _each_change(self) -> Samples:
         session, uuid = self._session, self._target.uuid
         if not self._large:
-            used = session.measure("create", self._originals.old, MEDIUM.masters, MEDIUM.groups[:1])
+            used = session.measure("create", self._originals.old, MEDIUM.masters, MEDIUM.groups[0])
             yield from self._accepted("create", used, used.pop("uuid"), "CREATE_IN_PROGRESS")
         self._bed.storage.add([self._target])
         yield from self._accepted(

@@ -1,5 +1,6 @@
 """The four drivers, and for each what stands in for the controllers."""
 
+import json
 import os
 import time
 from collections.abc import Iterator
@@ -10,8 +11,10 @@ from pathlib import Path
 from benchmarks import peer_objects
 from benchmarks.bed import Bed
 from benchmarks.peer_objects import Rollout
-from magnum_capi_driver.sandbox.controllers.kinds import KINDS
+from benchmarks.storage import Snapshot
+from magnum_capi_driver.sandbox.cloud.control import CloudControl
 from magnum_capi_driver.sandbox.processes import SandboxError
+from magnum_capi_driver.topology import observe
 
 OLD, NEW = "v1.33.5", "v1.34.1"
 
@@ -42,9 +45,6 @@ class Driver:
     def controllers(self, bed: Bed) -> Iterator[None]:
         yield
 
-    def hold(self, bed: Bed) -> None:
-        """Keep the controllers from acting before the next `reach`."""
-
     def reach(self, bed: Bed, uuid: str, stage: Stage) -> None:
         """Bring the cluster's objects to this stage. Stages come in order."""
 
@@ -57,40 +57,45 @@ class Noop(Driver):
 class Ours(Driver):
     name = "ours"
     entry_point = "k8s_topology_v1"
-    reads = tuple(kind.plural for kind in KINDS.values() if kind.name != "KubeadmConfig")
+    reads = (*(kind.plural for kind in observe.KINDS), "secrets")
 
     @contextmanager
     def controllers(self, bed: Bed) -> Iterator[None]:
         bed.controllers.start(bed.kubernetes.admin_kubeconfig)
+        bed.controllers.control.pause()
         yield
         # They would mend the clones, whose servers do not exist.
         bed.processes.kill("controllers")
 
-    def hold(self, bed: Bed) -> None:
-        bed.controllers.control.pause()
-
     def reach(self, bed: Bed, uuid: str, stage: Stage) -> None:
+        cloud, name = CloudControl(bed.cloud.url), bed.storage.rows()[uuid]["stack_id"]
         if stage is Stage.ROLLING:
-            self._step_until(bed, uuid, lambda worker: True)
-        elif stage is Stage.ROLLED_ON:
-            self._step_until(bed, uuid, lambda worker: "nodeRef" in worker.get("status", {}))
-        else:
+            # The rollout goes as far as the first worker, whose server does not start.
+            self._holds = [cloud.hold_servers(f"{name}-{each}") for each in ("default", "group")]
+        if stage is not Stage.ROLLED_ON:
+            self._settle(bed, uuid)
+            return
+        for rule in self._holds:
+            cloud.lift(rule)
+        while not self._new_worker_has_joined(bed.storage.snapshot(uuid)):
+            if not bed.controllers.control.step():
+                raise SandboxError("the upgrade stopped before it reached the workers")
+
+    def _settle(self, bed: Bed, uuid: str) -> None:
+        """Let the controllers run until they have nothing to do, and leave them paused."""
+        while bed.controllers.control.step():
             bed.controllers.control.resume()
             previous = None
             while previous != (previous := bed.storage.snapshot(uuid).objects):
-                time.sleep(0.5)
-            while bed.controllers.control.step():
-                pass
+                time.sleep(1)
 
-    def _step_until(self, bed: Bed, uuid: str, wanted) -> None:
-        selector = f"cluster.x-k8s.io/cluster-name={bed.storage.rows()[uuid]['stack_id']}"
-        path = f"{KINDS['Machine'].path()}?labelSelector={selector},!cluster.x-k8s.io/control-plane"
-        while not any(
-            worker["spec"]["version"] == NEW and wanted(worker)
-            for worker in bed.api.request("GET", path)["items"]
-        ):
-            if not bed.controllers.control.step():
-                raise SandboxError("the upgrade stopped before it reached the workers")
+    def _new_worker_has_joined(self, cluster: Snapshot) -> bool:
+        return any(
+            machine["spec"]["version"] == NEW
+            and "nodeRef" in machine.get("status", {})
+            and "cluster.x-k8s.io/control-plane" not in machine["metadata"]["labels"]
+            for machine in map(json.loads, cluster.only(["machines"]).objects.values())
+        )
 
 
 class Peer(Driver):

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from uuid import uuid4
 
 from benchmarks.bed import Bed
-from benchmarks.drivers import NEW, OLD, Driver, Stage
+from benchmarks.drivers import NEW, OLD, Driver, Peer, Stage
 from benchmarks.session import Session
 from benchmarks.storage import Snapshot
 from magnum_capi_driver.sandbox.processes import SandboxError
@@ -49,6 +50,7 @@ class Originals:
 
     def _live(self, session: Session, shape: Shape) -> Life:
         bed, driver = self.bed, self.driver
+        uuid, peer = str(uuid4()), isinstance(driver, Peer)
         life: Life = {}
 
         def poll(stage: Stage, status: str) -> None:
@@ -66,19 +68,23 @@ class Originals:
 
         def first_poll() -> None:
             """Ours applies add-ons in it. A peer's fails where no controller has been yet."""
-            if not driver.requirements:
+            if not peer:
                 session.call("poll", "status", [uuid])
 
-        uuid = session.call("create", self.old, shape.masters, shape.groups)["uuid"]
+        # A peer's create takes in the groups that have rows, which saves a request for each.
+        if peer:
+            session.call("add_groups", uuid, self.old, shape.groups[1:], True)
+        session.call("create", self.old, shape.masters, shape.groups[0], uuid)
+        if not peer:
+            session.call("add_groups", uuid, self.old, shape.groups[1:], False)
         first_poll()
         poll(Stage.CREATED, "CREATE_COMPLETE")
-        driver.hold(bed)
         session.call("upgrade", uuid, self.new)
         first_poll()
         poll(Stage.ROLLING, "UPDATE_IN_PROGRESS")
         poll(Stage.ROLLED_ON, "UPDATE_IN_PROGRESS")
-        # Replacing 500 machines would take longer than all the rest.
-        if shape != HUGE:
+        # Replacing many machines, one at a time, would take longer than all the rest.
+        if shape in (SMALL, MEDIUM):
             poll(Stage.UPGRADED, "UPDATE_COMPLETE")
         bed.storage.remove([bed.storage.snapshot(uuid)])
         return life

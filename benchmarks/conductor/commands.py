@@ -15,7 +15,7 @@ from keystoneauth1.identity import v3
 from magnum import objects
 from magnum.common import context
 from magnum.common.x509 import operations as x509
-from magnum.conductor.handlers import cluster_conductor
+from magnum.conductor.handlers import cluster_conductor, nodegroup_conductor
 from magnum.service import periodic
 from oslo_config import cfg
 from oslo_service import loopingcall
@@ -112,40 +112,48 @@ class Commands:
         template.create()
         return str(template.uuid)
 
-    def create(self, template: str, masters: int, groups: list[int]) -> Json:
-        """Groups beyond the first get their rows beforehand, which saves a request for each."""
+    def create(self, template: str, masters: int, workers: int, uuid: str | None = None) -> Json:
         user = self._user()
-        source = objects.ClusterTemplate.get_by_uuid(user, template)
-        shared = {"project_id": user.project_id, "flavor_id": FLAVOR, "labels": source.labels}
         cluster = objects.Cluster(
             user,
-            uuid=uuidutils.generate_uuid(),
+            uuid=uuid or uuidutils.generate_uuid(),
             name="bench",
+            project_id=user.project_id,
             user_id=user.user_id,
             cluster_template_id=template,
+            labels=objects.ClusterTemplate.get_by_uuid(user, template).labels,
+            flavor_id=FLAVOR,
             master_flavor_id=FLAVOR,
             master_lb_enabled=True,
             floating_ip_enabled=True,
             create_timeout=60,
-            **shared,
         )
-        for number, size in enumerate(groups[1:]):
-            objects.NodeGroup(
+        used = self._time(lambda: self._handler.cluster_create(user, cluster, masters, workers, 60))
+        return used | {"uuid": cluster.uuid}
+
+    def add_groups(self, uuid: str, template: str, sizes: list[int], rows_only: bool) -> None:
+        user = self._user()
+        source = objects.ClusterTemplate.get_by_uuid(user, template)
+        for number, size in enumerate(sizes):
+            group = objects.NodeGroup(
                 user,
-                cluster_id=cluster.uuid,
+                cluster_id=uuid,
+                project_id=user.project_id,
                 name=f"group-{number:02}",
                 role="worker",
+                labels=source.labels,
+                flavor_id=FLAVOR,
                 image_id=source.image_id,
                 node_count=size,
                 min_node_count=0,
                 is_default=False,
-                status="CREATE_IN_PROGRESS",
-                **shared,
-            ).create()
-        used = self._time(
-            lambda: self._handler.cluster_create(user, cluster, masters, groups[0], 60)
-        )
-        return used | {"uuid": cluster.uuid}
+            )
+            if rows_only:
+                group.status = "CREATE_IN_PROGRESS"
+                group.create()
+            else:
+                cluster = objects.Cluster.get_by_uuid(user, uuid)
+                nodegroup_conductor.Handler().nodegroup_create(user, cluster, group)
 
     def upgrade(self, uuid: str, template: str) -> Json:
         user = self._user()

@@ -45,8 +45,8 @@ class Meter(logging.Handler):
         """Return once the driver's own threads have worked off what they were sent."""
         while True:
             before = time.process_time()
-            time.sleep(0.2)
-            if time.process_time() - before < 0.002:
+            time.sleep(0.1)
+            if time.process_time() - before < 0.001:
                 return
 
     def _count(self, _connection: object, _cursor: object, statement: str, *_: object) -> None:
