@@ -50,7 +50,7 @@ def _suites(text: str) -> tuple[str, ...]:
 
 def _range(shortest: int, longest: int) -> Parser[str]:
     def convert(text: str) -> str:
-        network = ipaddress.IPv4Network(text, strict=False)
+        network = ipaddress.IPv4Network(values.CIDR(text))
         if not shortest <= network.prefixlen <= longest:
             raise ValueError(text)
         return str(network)

@@ -63,7 +63,7 @@ class Settings:
     def __init__(self, *layers: Mapping[str, str]) -> None:
         self.given: dict[str, str] = {}  # the winning text, by the label's name
         for layer in layers:
-            self.given |= _known(layer)
+            self.given.update(_known(tuple(layer.items())))
 
     def __getitem__(self, label: Label[T]) -> T:
         text = self.given.get(label.name)
@@ -73,7 +73,7 @@ class Settings:
 def settings(record: Record, group: Group | None = None) -> Settings:
     result = Settings(record.defaults, record.labels)
     if group and group.labels:
-        own = _known(group.labels)
+        own = Settings(group.labels).given
         result.given |= {name: text for name, text in own.items() if ALL[name].per_group}
     if record.spellings:
         result.given = {
@@ -83,8 +83,9 @@ def settings(record: Record, group: Group | None = None) -> Settings:
     return result
 
 
-def _known(raw: Mapping[str, str]) -> dict[str, str]:
-    spelled = {spelling(key): text for key, value in raw.items() if (text := str(value).strip())}
+@lru_cache(maxsize=256)
+def _known(raw: tuple[tuple[str, str], ...]) -> Mapping[str, str]:
+    spelled = {spelling(key): text for key, value in raw if (text := str(value).strip())}
     labels = {_BY_SPELLING[key] for key in spelled if key in _BY_SPELLING}
     return {
         label.name: next(spelled[key] for key in (label.name, *label.aliases) if key in spelled)

@@ -218,7 +218,7 @@ API_MASTER_LB_ALLOWED_CIDRS: Label[tuple[str, ...]] = Label(
     values.list_of(values.CIDR, ordered=False),
     (),
     "Who may reach the API's load balancer; unset is everyone. Include the management "
-    "cluster's address.",
+    "cluster's address, and on an existing network its router's.",
     Effect.IN_PLACE,
     elsewhere="magnum-cluster-api ignores it and leaves the API open.",
 )
@@ -342,7 +342,6 @@ AUTO_SCALING_ENABLED: Label[bool] = Label(
     False,
     "Let the cluster autoscaler size the worker groups, within each group's bounds.",
     Effect.IN_PLACE,
-    per_group=True,
 )
 MIN_NODE_COUNT: Label[int | None] = Label(
     "min_node_count",
@@ -350,7 +349,6 @@ MIN_NODE_COUNT: Label[int | None] = Label(
     None,
     "The autoscaler's lower bound for the default workers. Other groups use `--min-nodes`.",
     Effect.IN_PLACE,
-    per_group=True,
     elsewhere="magnum-capi-helm refuses 0.",
 )
 MAX_NODE_COUNT: Label[int | None] = Label(

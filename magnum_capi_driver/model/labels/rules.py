@@ -77,7 +77,8 @@ def notices(record: Record) -> list[str]:
         if (why := ALL[name].ignored_because)
         or ((why := idle.get(ALL[name], "")) and cluster[ALL[name]] != ALL[name].default)
     ]
-    for group in record.workers:
+    # A held group still has the labels of an earlier template.
+    for group in (group for group in record.workers if not record.holds(group)):
         own = Settings(group.labels or {})
         found += [
             f"Label {name} of node group {group.name} is ignored: only the cluster's counts"
@@ -107,7 +108,23 @@ def _idle(record: Record, chosen: Settings) -> dict[Label[object], str]:
         (
             not chosen[machines.OIDC_ISSUER_URL],
             "oidc_issuer_url is not set",
-            tuple(label for name, label in ALL.items() if name.startswith("oidc_")),
+            _named("oidc_"),
+        ),
+        (not chosen[machines.AUDIT_LOG_ENABLED], "the audit log is off", _named("audit_log_max_")),
+        (not chosen[machines.ETCD_VOLUME_SIZE], "etcd has no disk", _named("etcd_blockdevice_")),
+        (
+            not any(settings(record, group)[machines.BOOT_VOLUME_SIZE] for group in record.groups),
+            "boot_volume_size is 0",
+            (machines.BOOT_VOLUME_TYPE,),
+        ),
+        (
+            not any(group.docker_volume_size for group in record.groups),
+            "docker_volume_size is not set",
+            (machines.DOCKER_VOLUME_TYPE,),
         ),
     ]
     return {label: why for holds, why, labels in conditions if holds for label in labels}
+
+
+def _named(prefix: str) -> tuple[Label[object], ...]:
+    return tuple(label for name, label in ALL.items() if name.startswith(prefix))

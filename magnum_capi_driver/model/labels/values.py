@@ -120,7 +120,7 @@ TEXT = Parser("one line of at most 255 characters", _line)
 VERSION = Parser("a version with major, minor and patch", versions.normalize)
 IP_ADDRESS = Parser("an IP address", lambda text: str(ipaddress.ip_address(text)))
 CIDR = Parser(
-    "an address range in CIDR form", lambda text: str(ipaddress.ip_network(text, strict=False))
+    "an IPv4 range in CIDR form", lambda text: str(ipaddress.IPv4Network(text, strict=False))
 )
 DNS_NAME = Parser(_DOMAIN.allowed, lambda text: _DOMAIN(text.removesuffix(".")))
 CERTIFICATE_NAME = Parser("a DNS name or an IP address", _certificate_name)

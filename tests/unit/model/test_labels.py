@@ -25,6 +25,7 @@ AS_TYPED = {
     "api_master_lb_allowed_cidrs": (("10.0.0.0/8", "192.0.2.1/32"), ["192.0.2.1 10.0.0.0/8"]),
 }
 WRONG = {
+    "api_master_lb_allowed_cidrs": ["2001:db8::/32", "everyone"],
     "audit_log_enabled": ["maybe"],
     "boot_volume_size": ["-1", "4.5", "lots", "9" * 5000],
     "kube_tag": ["latest", "1.33"],
@@ -97,6 +98,9 @@ class NoticeTest(testtools.TestCase):
             "fixed_subnet_cidr": "10.9.0.0/24",
             "oidc_client_id": "kubernetes",
             "api_server_lb_flavor": "ha",
+            "audit_log_max_age": "7",
+            "docker_volume_type": "nvme",
+            "etcd_blockdevice_type": "local",
         }
         source = planned.template(
             ignored | {"mine": "1", "boot_volume_size": "40"},

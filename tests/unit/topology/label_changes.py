@@ -41,7 +41,7 @@ NEW_VALUES = {
     "docker_volume_type": "nvme",
     "etcd_blockdevice_size": "20",
     "etcd_blockdevice_type": "local",
-    "etcd_blockdevice_volume_az": "az3",
+    "etcd_blockdevice_volume_az": "az1",
     "etcd_blockdevice_volume_type": "nvme",
     "extra_network_names": "storage backup",
     "fixed_subnet_cidr": "10.9.0.0/24",
