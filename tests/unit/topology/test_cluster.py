@@ -66,6 +66,19 @@ class RenderTest(testtools.TestCase):
             self.record, decode(self.stored["metadata"]["annotations"][names.RECORD_ANNOTATION])
         )
 
+    @settings(derandomize=True, deadline=None, max_examples=40)
+    @given(strategies.text(max_size=242) | strategies.just("Long_Name." * 24))
+    def test_any_cluster_name_gives_valid_names_and_labels(self, name):
+        source = planned.template({"fixed_subnet_cidr": "10.9.0.0/24"})
+        first, second = (
+            cluster.render(planned.created(source, name=name + end))["metadata"] for end in "12"
+        )
+        self.assertNotEqual(first["name"], second["name"])
+        # Cluster API adds two random parts to make a control plane machine's host name.
+        self.assertTrue(re.fullmatch("[a-z0-9][-a-z0-9]{0,50}", first["name"]), first["name"])
+        for value in first["labels"].values():
+            self.assertTrue(re.fullmatch(LABEL_VALUE, value), value)
+
     def test_what_is_unset_is_left_out(self):
         seen = View(self.stored)
         self.assertEqual({"flavorID", "image", "serverGroup"}, set(seen.server(WORKERS)))
