@@ -30,12 +30,12 @@ class Disk:
 
 def root_volume(record: Record, group: Group, chosen: Settings) -> Json | None:
     root = volumes(record, group).get("root")
-    return {"sizeGiB": root.size_gib, **_options(root, group, chosen)} if root else None
+    return {"sizeGiB": root.size_gib, **_options("root", root, group, chosen)} if root else None
 
 
 def extra(record: Record, group: Group, chosen: Settings) -> list[Disk]:
     disks = [
-        Disk(name, volume.size_gib, _options(volume, group, chosen))
+        Disk(name, volume.size_gib, _options(name, volume, group, chosen))
         for name, volume in volumes(record, group).items()
         if name != "root"
     ]
@@ -66,15 +66,14 @@ def filesystems(group: Group, disks: list[Disk]) -> list[Json]:
     ]
 
 
-def _options(volume: Volume, group: Group, chosen: Settings) -> Json:
-    named = (
-        chosen[machines.BOOT_VOLUME_AVAILABILITY_ZONE],
-        group.is_control_plane and chosen[machines.ETCD_VOLUME_AVAILABILITY_ZONE],
+def _options(name: str, volume: Volume, group: Group, chosen: Settings) -> Json:
+    is_named = chosen[machines.BOOT_VOLUME_AVAILABILITY_ZONE] or (
+        name == "etcd" and chosen[machines.ETCD_VOLUME_AVAILABILITY_ZONE]
     )
     spread = group.is_control_plane and chosen[machines.CONTROL_PLANE_AVAILABILITY_ZONES]
     if not volume.zone:
         return present(type=volume.type)
     # The provider takes no zone name with a space, unless it is the machine's.
-    follows_machine = volume.zone not in named and (spread or " " in volume.zone)
+    follows_machine = not is_named and (spread or " " in volume.zone)
     zone = {"from": "Machine"} if follows_machine else {"name": volume.zone}
     return present(type=volume.type, availabilityZone=zone)

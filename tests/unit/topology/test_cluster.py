@@ -183,9 +183,11 @@ class ZoneTest(testtools.TestCase):
     def test_volumes_follow_their_machines_unless_told_otherwise(self):
         labels = {"boot_volume_size": "40", "availability_zone": "az2"}
         spread = labels | {"control_plane_availability_zones": "az3, az1"}
+        etcd = {"etcd_volume_size": "10", "etcd_blockdevice_volume_az": "az2"}
         for given_labels, zones, master, worker in (
             (labels, ["az2"], {"name": "az2"}, {"name": "az2"}),
             (spread, ["az1", "az3"], {"from": "Machine"}, {"name": "az2"}),
+            (spread | etcd, ["az1", "az3"], {"from": "Machine"}, {"name": "az2"}),
             (spread | {"boot_volume_availability_zone": "s"}, ["az1", "az3"], *[{"name": "s"}] * 2),
             (labels | {"availability_zone": "hall 2"}, ["hall 2"], *[{"from": "Machine"}] * 2),
         ):
