@@ -107,7 +107,7 @@ class Change:
         return save(self.held, before, after)
 
     def with_working_credential(self, record: Record) -> Record:
-        """Keystone deletes a credential when its user loses any role, and the change would hang."""
+        """With a credential that is gone, or has lost its roles, the change would only hang."""
         return credentials.ensure(self.current.context, record, self.held.lock, verify=True)
 
 
