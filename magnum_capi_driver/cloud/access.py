@@ -16,7 +16,7 @@ from magnum.common import context as contexts
 from magnum.common.keystone import KeystoneClientV3
 
 from magnum_capi_driver.cloud.login import Login
-from magnum_capi_driver.cloud.service import Denied, Service, translate
+from magnum_capi_driver.cloud.service import Service, translate
 from magnum_capi_driver.conf import CONF
 from magnum_capi_driver.model.errors import Refusal
 
@@ -62,13 +62,6 @@ class Access:
     @property
     def user_id(self) -> str:
         return str(self.token.user_id)
-
-    def works(self) -> bool:
-        """Whether Keystone lets this user into the project. An outage is raised."""
-        try:
-            return bool(self.token.project_id == self.project_id)
-        except Denied:
-            return False
 
     def keystone(self) -> Service:
         return Service("Keystone", _keystone_url(), self._session, {})

@@ -16,6 +16,8 @@ from magnum_capi_driver.model.resources import Credential, Keypair
 
 LOG = log.getLogger(__name__)
 
+_BUILD_NO_SERVERS = {"reader", "load-balancer_member", "creator"}
+
 
 def login(access: Access, credential_id: str, secret: str) -> Login:
     """Pair a credential with the site's present endpoints and CA."""
@@ -39,12 +41,27 @@ def roles(held: Iterable[str], wanted: Iterable[str]) -> list[str]:
     allowed = {name.strip().lower() for name in wanted} - {"admin"}
     chosen = sorted(name for name in held if name.lower() in allowed)
     # Keystone reads an empty list as all of the user's roles.
-    if not {name.lower() for name in chosen} - {"reader"}:
+    if not _can_build(chosen):
         raise Refusal(
             "You have none of the roles that a cluster needs in this project: "
-            f"ask for one of {', '.join(sorted(allowed - {'reader'}))}"
+            f"ask for one of {', '.join(sorted(allowed - _BUILD_NO_SERVERS))}"
         )
     return chosen
+
+
+def works(own: Access) -> bool:
+    """Whether a cluster's credential can still build servers. An outage is raised.
+
+    It loses each role that its user loses, and logs in for as long as any is left.
+    """
+    try:
+        return own.token.project_id == own.project_id and _can_build(own.token.role_names or ())
+    except Denied:
+        return False
+
+
+def _can_build(roles: Iterable[str]) -> bool:
+    return bool({name.lower() for name in roles} - _BUILD_NO_SERVERS)
 
 
 def issue(caller: Access, uuid: str) -> Login:

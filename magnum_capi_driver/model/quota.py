@@ -25,11 +25,12 @@ class Needs:
 
 
 def needs(before: Record | None, after: Record, replaced: Collection[str]) -> Needs:
-    """The least that lets the change finish.
+    """Each group makes a batch of new machines before it removes old ones.
 
-    Groups roll in turn, control plane first, and each makes a new machine before it removes an
-    old one. With more room several may be made at once; without, the provider retries.
+    For a new version the groups roll in turn, control plane first, and otherwise all at once.
+    The provider does not retry a server that the quota has refused.
     """
+    in_turn = before is not None and before.version != after.version
     held, peak = Counter[str](), Counter[str]()
     for group in (after.control_plane, *after.workers):
         old = before.group(group.uuid) if before else None
@@ -38,18 +39,20 @@ def needs(before: Record | None, after: Record, replaced: Collection[str]) -> Ne
         old_count = old.count if old else 0
         # Pairs of how many old and new machines exist.
         if group.topology_name in replaced and old_count and group.count:
-            kept = min(old_count, group.count)
-            steps = [(kept, 1), (1, group.count), (0, group.count)]
+            kept, surge = min(old_count, group.count), _surge(group)
+            steps = [(kept, surge), (min(kept, surge), group.count), (0, group.count)]
         else:
             steps, old_size = [(0, group.count)], new_size
         for name in new_size:
-            extra = [
-                (olds - old_count) * old_size[name] + news * new_size[name] for olds, news in steps
-            ]
+            extra = [(a - old_count) * old_size[name] + b * new_size[name] for a, b in steps]
             peak[name] = max(peak[name], held[name] + max(extra))
-            held[name] += extra[-1]
+            held[name] += extra[-1] if in_turn else max(extra)
         peak["server_groups"] += bool(group.server_group_policy and not group.server_group_id)
     return Needs(**peak)
+
+
+def _surge(group: Group) -> int:
+    return 1 if group.is_control_plane else min(group.batch_size, group.count)
 
 
 def check(
@@ -66,9 +69,12 @@ def check(
     ]
     if short:
         surge = ", as each new machine is made before an old one goes" if replaced else ""
+        batches = any(
+            _surge(group) > 1 for group in after.groups if group.topology_name in replaced
+        )
         raise Refusal(
             f"The project's quota is too small for {' and '.join(short)}{surge}: "
-            "free some, or ask for more"
+            f"{'lower --max-batch-size, ' * batches}free some, or ask for more"
         )
 
 
@@ -83,7 +89,7 @@ def _check_members(
             continue
         if not rolls and old and group.count <= old.count:
             continue
-        members = group.count + (rolls and group.server_group_id is not None)
+        members = group.count + (_surge(group) if rolls and group.server_group_id else 0)
         if members > quota.limit:
             raise Refusal(
                 f"The node group needs {members} servers in its server group, and the project's "

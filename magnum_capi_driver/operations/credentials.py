@@ -31,7 +31,7 @@ class Stored:
     def access(self, project_id: str) -> Access | None:
         """Return None if the credential no longer works."""
         own = cloud.as_cluster(self.login, project_id) if self.login else None
-        return own if own and own.works() else None
+        return own if own and credentials.works(own) else None
 
 
 def read(namespace: str, name: str) -> Stored:
@@ -75,11 +75,6 @@ def ensure(context: Any, record: Record, lock: Lock, verify: bool, boots: bool =
 
 
 def rotate(context: Any, record: Record, lock: Lock) -> Record:
-    if not _is_member(context, record.project_id):
-        raise Refusal(
-            "A cluster's credential must come from its own project: "
-            "log in to that project as a member, and rotate from there"
-        )
     stored = read(record.namespace, record.name)
     _check_same_key(cloud.as_caller(context), record, stored)
     return _issue(context, record, stored, lock, boots=True)
@@ -107,7 +102,7 @@ def _issue(context: Any, record: Record, stored: Stored, lock: Lock, boots: bool
     login = credentials.issue(caller, record.uuid)
     try:
         own = cloud.as_cluster(login, record.project_id)
-        if not own.works() or "admin" in map(str.lower, own.token.role_names or ()):
+        if not credentials.works(own) or "admin" in map(str.lower, own.token.role_names or ()):
             raise Refusal(
                 "The new application credential does not log in as a plain member: ask the "
                 "operator to check Keystone's auth methods and the option credential_roles"

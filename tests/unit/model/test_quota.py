@@ -11,7 +11,9 @@ from magnum_capi_driver.model.record import Operation
 from tests.unit.model.cloud_records import flavor, record
 
 EVERY_GROUP = {"control-plane", "worker"}
-CORES = strategies.integers(1, 16)
+NEWER = {"version": "v1.34.1"}
+COUNT = strategies.integers(0, 6)
+CORES = strategies.tuples(strategies.integers(1, 16), strategies.integers(1, 16))  # old and new
 
 
 def cloud(**quotas):
@@ -30,11 +32,10 @@ class NeedsTest(testtools.TestCase):
             quota.needs(None, asked, ()),
         )
 
-    def test_an_upgrade_needs_one_more_machine(self):
+    def test_groups_take_turns_only_for_a_new_version(self):
         same = record(master={"count": 3}, worker={"count": 50})
-        self.assertEqual(
-            Needs(instances=1, cores=2, ram=4096), quota.needs(same, same, EVERY_GROUP)
-        )
+        self.assertEqual(2, quota.needs(same, same, EVERY_GROUP).instances)
+        self.assertEqual(1, quota.needs(same, replace(same, **NEWER), EVERY_GROUP).instances)
 
     def test_a_resize_needs_only_what_it_adds(self):
         small, large = record(), record(worker={"count": 4})
@@ -42,30 +43,43 @@ class NeedsTest(testtools.TestCase):
         self.assertEqual(Needs(), quota.needs(large, small, ()))
 
     @settings(derandomize=True, deadline=None)
-    @given(
-        strategies.sampled_from([1, 3, 5]), strategies.integers(0, 6), CORES, CORES, CORES, CORES
-    )
+    @given(strategies.sampled_from([1, 3, 5]), COUNT, COUNT.filter(bool), CORES, CORES)
     def test_the_need_is_the_peak_of_a_rollout_played_machine_by_machine(
-        self, masters, workers, old_master, new_master, old_worker, new_worker
+        self, masters, workers, batch, master_cores, worker_cores
     ):
         used = peak = 0
-        for old, new in [(old_master, new_master)] * masters + [(old_worker, new_worker)] * workers:
-            peak = max(peak, used + new)
-            used += new - old
+        for count, surge, (old, new) in (masters, 1, master_cores), (workers, batch, worker_cores):
+            olds, news = count, 0
+            while olds:
+                if news < count and olds + news < count + surge:
+                    news, used = news + 1, used + new
+                else:
+                    olds, used = olds - 1, used - old
+                peak = max(peak, used)
         before, after = (
-            record({"count": masters, "flavor": flavor(m)}, {"count": workers, "flavor": flavor(w)})
-            for m, w in ((old_master, old_worker), (new_master, new_worker))
+            record(
+                {"count": masters, "flavor": flavor(master)},
+                {"count": workers, "flavor": flavor(worker), "batch_size": batch},
+            )
+            for master, worker in zip(master_cores, worker_cores, strict=True)
         )
-        self.assertEqual(peak, quota.needs(before, after, EVERY_GROUP).cores)
+        self.assertEqual(peak, quota.needs(before, replace(after, **NEWER), EVERY_GROUP).cores)
 
 
 class CheckTest(testtools.TestCase):
     def test_the_surge_machine_must_fit(self):
-        self.assertIsNone(quota.check(record(), record(), EVERY_GROUP, cloud(cores=(6, 4))))
-        error = self.assertRaises(
-            Refusal, quota.check, record(), record(), EVERY_GROUP, cloud(cores=(5, 4))
-        )
+        upgrade = record(), record(**NEWER), EVERY_GROUP
+        self.assertIsNone(quota.check(*upgrade, cloud(cores=(6, 4))))
+        error = self.assertRaises(Refusal, quota.check, *upgrade, cloud(cores=(5, 4)))
         self.assertIn("2 more cores with 1 free", error.summary)
+
+    def test_a_batch_that_does_not_fit_names_its_option(self):
+        upgrade = record(worker={"count": 5}), record(worker={"count": 5, "batch_size": 3})
+        error = self.assertRaises(
+            Refusal, quota.check, *upgrade, {"worker"}, cloud(instances=(8, 6))
+        )
+        self.assertIn("3 more instances with 2 free", error.summary)
+        self.assertIn("--max-batch-size", error.summary)
 
     def test_a_project_over_its_quota_can_still_shrink(self):
         self.assertIsNone(
