@@ -46,7 +46,8 @@ class AddonsTest(Scenario):
             for each in self.kube.owned(uuid, "ClusterResourceSet")
             for resource in each["spec"]["resources"]
         ]
-        manifests = json.dumps({"apiVersion": "v1", "kind": "List", "items": delivered(sources)})
+        # Given a List, kubectl would validate it itself, with a schema that is slow to build.
+        manifests = "\n".join(map(json.dumps, delivered(sources)))
         made = kubectl("create", "--dry-run=server", "-o", "name", "-f", "-", text=manifests)
         self.assertIn("storageclass.storage.k8s.io/rbd1", made)
         self.assertIn("daemonset.apps/k8s-keystone-auth", made)
