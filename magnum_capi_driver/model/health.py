@@ -32,7 +32,8 @@ def assess(observed: Observed) -> Health:
     reasons, healthy = {"api": "ok"}, True
     machines = observed.machines_by_pool()
     for pool in observed.pools:
-        ready = sum(machine.ready for machine in machines.get(pool.topology_name, ()))
+        # An old master begins to leave a moment before its successor is summed up as ready.
+        ready = sum(machine.serving for machine in machines.get(pool.topology_name, ()))
         name, needed = _needs(pool, cluster.record)
         if ready < needed:
             healthy = False

@@ -68,6 +68,7 @@ class Machine:
     waits_for_address_handover: bool = False  # it is deleting, and carries our hook
     outdated: bool = False  # neither this nor up to date, while its owner cannot tell
     failed: bool = False  # its node has stopped working, as opposed to not yet working
+    serving: bool = False  # it is ready, or is being deleted and its node still works
     kubelet_version: str | None = None
     zone: str | None = None
     parts: tuple[tuple[str, str], ...] = ()  # kind and name of its server and bootstrap data

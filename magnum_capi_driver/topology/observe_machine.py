@@ -49,6 +49,7 @@ def machine(obj: Json) -> observed.Machine:
         up_to_date=conditions.get("UpToDate", "status") in ("True", None),
         outdated=conditions.false("UpToDate"),
         failed=bool(node_name) and not (deleting or starting or conditions.true("NodeHealthy")),
+        serving=ready or (deleting and conditions.true("NodeHealthy")),
         deleting=deleting,
         marked_for_deletion=_DELETE_FIRST in annotations,
         waits_for_address_handover=deleting and names.ADDRESS_HOOK in annotations,

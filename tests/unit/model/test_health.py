@@ -32,6 +32,14 @@ class HealthTest(testtools.TestCase):
             world.add_machine(WORKERS, stage, at=1, stage=stage)
         self.assertEqual("HEALTHY", world.health().status)
 
+    def test_only_master_may_leave_just_before_its_successor_reads_ready(self):
+        for world in (World(group(MASTERS, 1)), idle(group(MASTERS, 1))):
+            world.add_machine(MASTERS, "successor", at=1, stage="starting")
+            world.begin_deleting("default-master-0")
+            self.assertEqual("HEALTHY", world.health().status)
+            world.set_node("default-master-0", None)
+            self.assertEqual("UNHEALTHY", world.health().status)
+
     def test_dead_node_is_unhealthy_during_a_rollout_too(self):
         for ready in (None, False):
             world = World()
