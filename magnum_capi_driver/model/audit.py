@@ -61,6 +61,15 @@ def compare(rows: Rows, observed: Observed, declared: Declared, clock: Clock) ->
     return list(dict.fromkeys(findings))
 
 
+def miscounted(rows: Rows, record: Record) -> list[tuple[GroupRow, int]]:
+    """Return each row with the count that it should have, unless the autoscaler decides that."""
+    return [
+        (row, group.count)
+        for row, group in columns.paired(rows, record)
+        if not group.bounds and row.node_count != group.count
+    ]
+
+
 def _unusable(row: ClusterRow, why: str) -> Finding:
     return Finding(CLUSTER, "Cluster object", Remedy.RESTORE_OBJECT, row=row.stack_id, live=why)
 
@@ -72,11 +81,8 @@ def _drift(rows: Rows, record: Record) -> Iterator[Finding]:
 
 
 def _counts(rows: Rows, record: Record) -> Iterator[Finding]:
-    for row, group in columns.paired(rows, record):
-        if not group.bounds and row.node_count != group.count:
-            yield Finding(
-                group.name, "node_count", Remedy.REPAIR, str(row.node_count), str(group.count)
-            )
+    for row, count in miscounted(rows, record):
+        yield Finding(row.name, "node_count", Remedy.REPAIR, str(row.node_count), str(count))
 
 
 def _state(rows: Rows, observed: Observed, clock: Clock) -> Iterator[Finding]:

@@ -7,10 +7,18 @@ from dataclasses import dataclass
 from magnum_capi_driver import store
 from magnum_capi_driver.kube import client
 from magnum_capi_driver.model import kinds, names
-from magnum_capi_driver.model.audit import CLUSTER, WHOLE, Declared, Finding, Remedy, compare
+from magnum_capi_driver.model.audit import (
+    CLUSTER,
+    WHOLE,
+    Declared,
+    Finding,
+    Remedy,
+    compare,
+    miscounted,
+)
 from magnum_capi_driver.model.kinds import Json
 from magnum_capi_driver.model.observed import Observed
-from magnum_capi_driver.model.rows import Rows
+from magnum_capi_driver.model.rows import Rows, Writes
 from magnum_capi_driver.operations import locked, observe, sync
 from magnum_capi_driver.operations.observe import Key
 from magnum_capi_driver.topology import cluster_class
@@ -31,6 +39,11 @@ def audit(only: Collection[str] = ()) -> list[Entry]:
 
 def repair(uuid: str) -> None:
     """Make the rows say what the record says. No object and no machine changes."""
+    with locked.hold(locked.existing_rows(uuid).cluster, "repair") as held:
+        if cluster := locked.read_cluster(held.rows.cluster):
+            # The sync would take a wrong count for a request, and wait for that to arrive.
+            wrong = miscounted(held.rows, locked.record_of(cluster))
+            held.write(Writes(groups={row.uuid: {"node_count": count} for row, count in wrong}))
     sync.overwrite_rows(uuid)
     sync.sync(uuid)
 
