@@ -39,6 +39,8 @@ class Magnum:
     def configure(
         self, keystone: Keystone, database_url: str, kubeconfig: Path, extra: Path | None
     ) -> None:
+        # Any other driver that is installed must not find its way to the user's own clusters.
+        self._environment = {"KUBECONFIG": str(kubeconfig)}
         service_user = {"auth_type": "password", **keystone.credentials("magnum", "service")}
         sections: dict[str, dict[str, object]] = {
             "DEFAULT": {
@@ -74,6 +76,7 @@ class Magnum:
         self._processes.start(
             "magnum-api",
             python_module("wsgi", "magnum-api", str(self._port), "--config-file", self.config),
+            self._environment,
         )
         self._processes.wait_until(lambda: listening(self._port), "magnum-api")
 
@@ -81,7 +84,7 @@ class Magnum:
         for name in self._conductors:
             if not self._processes.running(name):
                 command = [str(script("magnum-conductor")), f"--config-file={self.config}"]
-                self._processes.start(name, command, {"OS_DEFAULT__HOST": name})
+                self._processes.start(name, command, self._environment | {"OS_DEFAULT__HOST": name})
         self._processes.wait_until(
             lambda: self._rabbitmq.consumers("magnum-conductor") >= len(self._conductors),
             *self._conductors,
