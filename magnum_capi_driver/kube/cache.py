@@ -23,9 +23,9 @@ LOG = log.getLogger(__name__)
 
 T = TypeVar("T")
 
-WATCH_SECONDS = 600
-# The API server sends a bookmark every minute, so a longer silence is a dead connection.
-SILENCE_SECONDS = 75.0
+# A quiet kind gets no bookmarks, so the end of each watch is the API server's sign of life.
+WATCH_SECONDS = 55
+SILENCE_SECONDS = WATCH_SECONDS + 15
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 8.0
 # How many request timeouts a reader waits for a list, which has many pages in a large fleet.
 _LIST_PATIENCE = 3
@@ -125,7 +125,7 @@ class _Mirror:
         """Return the least time to wait before the next list."""
         if self.source.optional and isinstance(error, errors.NotServed):
             self._replace({})
-            return SILENCE_SECONDS * 0.8
+            return WATCH_SECONDS
         self._current_until = 0
         expected = isinstance(error, Unavailable)
         trouble = str(error) if expected else f"Cannot read the {self.source.kind.plural}"
@@ -165,7 +165,7 @@ class _Mirror:
                 "resourceVersion": version,
                 "timeoutSeconds": str(WATCH_SECONDS),
             }
-            opened = time.monotonic()
+            opened, asked = time.monotonic(), version
             request = Request("GET", source.kind, query=query, accept=accept)
             events = connection.stream(request, SILENCE_SECONDS)
             self._heard()
@@ -173,7 +173,8 @@ class _Mirror:
                 if not self._running():
                     return
                 version = self._apply(event["type"], event["object"])
-            if time.monotonic() - opened < FIRST_PAUSE:
+            # The API server also closes a watch that falls behind in a burst, and that one resumes.
+            if version == asked and time.monotonic() - opened < FIRST_PAUSE:
                 raise Unavailable("The management cluster closes the driver's watches at once")
 
     def _apply(self, change: str, obj: Json) -> str:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import builtins
 import json
 import math
-from collections.abc import Callable, Iterator
-from contextvars import ContextVar
+from collections.abc import Iterator
 from dataclasses import replace
 
 import tenacity
@@ -14,16 +13,13 @@ import tenacity
 from magnum_capi_driver.conf import CONF
 from magnum_capi_driver.kube import connection, errors
 from magnum_capi_driver.kube.connection import AGENT, JSON, Answer, Request
-from magnum_capi_driver.model import kinds
+from magnum_capi_driver.model import fence, kinds
 from magnum_capi_driver.model.errors import Unavailable
 from magnum_capi_driver.model.kinds import Json, Kind
 
 ATTEMPTS = 4
 PAGE_SIZE = 250
 BACKOFF: tenacity.wait.wait_base = tenacity.wait_exponential_jitter(0.2, jitter=0.2)
-
-# Set while a lock is held, and called before each attempt to write. It raises if the lock is lost.
-FENCE: ContextVar[Callable[[], None]] = ContextVar("fence", default=lambda: None)
 
 
 def connect() -> Client:
@@ -93,8 +89,9 @@ def send(request: Request) -> Answer:
     """Every request can be repeated: a second create or replace fails with a Conflict."""
 
     def attempt() -> Answer:
-        if request.method != "GET":
-            FENCE.get()()
+        # A Lease has preconditions of its own, and one that is lost must not hinder a release.
+        if request.method != "GET" and request.kind != kinds.LEASE:
+            fence.check()
         return connection.send(request)
 
     return tenacity.Retrying(

@@ -22,7 +22,7 @@ from oslo_utils import timeutils
 from magnum_capi_driver.conf import CONF
 from magnum_capi_driver.kube import client, errors
 from magnum_capi_driver.kube.connection import Request
-from magnum_capi_driver.model import kinds
+from magnum_capi_driver.model import fence, kinds
 from magnum_capi_driver.model.errors import Unavailable
 from magnum_capi_driver.model.kinds import Json
 
@@ -55,7 +55,7 @@ class Lock:
         self._released = threading.Event()
 
     def check(self) -> None:
-        """Call before each write. The client does so for writes to the management cluster."""
+        """Call before each write. The clients do so through `model.fence`."""
         if self._released.is_set() or time.monotonic() >= self._deadline:
             raise LockLost("The conductor stalled and lost the cluster's lock: try again")
 
@@ -158,12 +158,11 @@ def hold(namespace: str, name: str, purpose: str, wait: float) -> Iterator[Lock]
     """Hold the cluster's lock, waiting at most `wait` seconds. Creates the namespace if need be."""
     lock = Lock(namespace, name, purpose)
     lock.acquire(wait)
-    fence = client.FENCE.set(lock.check)
     try:
         threading.Thread(target=lock.keep, name=f"lock-{name}", daemon=True).start()
-        yield lock
+        with fence.guarded_by(lock.check):
+            yield lock
     finally:
-        client.FENCE.reset(fence)
         lock.release()
 
 

@@ -46,6 +46,12 @@ class OperationsTest(testtools.TestCase):
         self.addCleanup(self._turn.close)
         fcntl.flock(self._turn, fcntl.LOCK_SH)
         self.log = self.useFixture(fixtures.FakeLogger(format="%(asctime)s %(name)s %(message)s"))
+        # Magnum's own queries and dependencies warn at every call.
+        quiet = [
+            {"action": "ignore", "module": "magnum\\."},
+            {"action": "ignore", "category": DeprecationWarning},
+        ]
+        self.useFixture(fixtures.WarningsFilter(quiet))
         services.start()
         self.user = self.as_user("demo")
         self.cloud = CloudControl(self.urls["cloud"])

@@ -43,9 +43,9 @@ class Rule:
 class Front(fixtures.Fixture):
     """Points the driver at itself. It accepts `token`, or its own certificate from a client."""
 
-    def __init__(self, sandbox_folder):
+    def __init__(self, sandbox_folder, user="driver"):
         super().__init__()
-        real = yaml.safe_load((sandbox_folder / "driver.kubeconfig").read_text())
+        real = yaml.safe_load((sandbox_folder / f"{user}.kubeconfig").read_text())
         cluster = real["clusters"][0]["cluster"]
         self.upstream = urlsplit(cluster["server"]).netloc
         authority = base64.b64decode(cluster["certificate-authority-data"]).decode()

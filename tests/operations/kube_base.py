@@ -12,7 +12,8 @@ from tests.operations.front import Front
 class KubeTest(OperationsTest):
     def setUp(self):
         super().setUp()
-        self.front = self.useFixture(Front(self.folder))
+        # Secrets stand for any kind here, with more verbs than the driver's role has on them.
+        self.front = self.useFixture(Front(self.folder, user="admin"))
         self.patch(client, "BACKOFF", tenacity.wait_none())
         self.client = client.connect()
         self.namespace = self.unique("test")

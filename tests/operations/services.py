@@ -10,7 +10,6 @@ import json
 import logging
 import os
 import threading
-import warnings
 from functools import cache
 
 import webob
@@ -128,7 +127,6 @@ class User:
 @cache
 def start():
     """Configure this process as the sandbox's Magnum, and return its API."""
-    warnings.simplefilter("ignore", DeprecationWarning)
     log.register_options(cfg.CONF)
     config.parse_args(["magnum"], default_config_files=[os.environ["MAGNUM_CONFIG_FILE"]])
     config.set_config_defaults()

@@ -99,10 +99,21 @@ class CacheTest(KubeTest):
         self.await_answer("B")
         self.assertEqual((1, 2), (self.front.count(LIST), self.front.count(WATCH)))
 
-    def test_a_watch_that_the_server_ends_is_resumed(self):
-        self.patch(cache, "WATCH_SECONDS", 1)
+    def test_a_watch_that_is_dropped_again_and_again_resumes_while_it_makes_progress(self):
+        self.patch(cache, "FIRST_PAUSE", 600)
         self.watching(a="A")
-        self.until(lambda: self.front.count(WATCH) > 1, "the next watch")
+        for value in "BCD":
+            self.front.drop_watches()
+            self.put("a", value)
+            self.await_answer(value)
+        self.assertEqual(1, self.front.count(LIST))
+
+    def test_a_quiet_kind_stays_current_without_a_list(self):
+        self.patch(cache, "WATCH_SECONDS", 1)
+        self.patch(cache, "SILENCE_SECONDS", 5)
+        self.watching(a="A")
+        self.until(lambda: self.front.count(WATCH) > 6, "longer than a silence may last")
+        self.assertEqual("A", self.answer())
         self.put("a", "B")
         self.await_answer("B")
         self.assertEqual(1, self.front.count(LIST))
