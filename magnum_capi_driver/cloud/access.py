@@ -2,7 +2,7 @@
 
 import os
 import re
-from functools import cache
+from functools import cache, cached_property
 from http.cookiejar import DefaultCookiePolicy
 from typing import Any, NamedTuple
 
@@ -44,6 +44,7 @@ class Access:
     def __init__(self, auth: BaseIdentityPlugin, project_id: str) -> None:
         self.project_id = project_id
         self._auth = auth
+        self._endpoints: dict[Api, Any] = {}
         self._session = Session(
             auth,
             session=_connections(os.getpid()),
@@ -86,7 +87,7 @@ class Access:
         endpoint = self._endpoint(NOVA)
         return endpoint.region_name if endpoint else None
 
-    @property
+    @cached_property
     def cluster_auth_url(self) -> str:
         """Keystone as clusters reach it. One Keystone often serves several regions."""
         interface = CONF.capi_topology.cluster_endpoint_interface
@@ -98,11 +99,13 @@ class Access:
         )
 
     def _endpoint(self, api: Api) -> Any:
-        options = CONF[api.group]
-        found = self.token.service_catalog.get_endpoint_data_list(
-            api.type, options.endpoint_type, options.region_name or CONF.nova_client.region_name
-        )
-        return found[0] if found else None
+        if api not in self._endpoints:
+            options = CONF[api.group]
+            region = options.region_name or CONF.nova_client.region_name
+            catalogue = self.token.service_catalog
+            found = catalogue.get_endpoint_data_list(api.type, options.endpoint_type, region)
+            self._endpoints[api] = found[0] if found else None
+        return self._endpoints[api]
 
 
 def as_caller(context: Any) -> Access:

@@ -15,7 +15,9 @@ def find(access: Access, **filters: str) -> list[FloatingIp]:
 
 
 def allocated_for(access: Access, uuid: str) -> list[FloatingIp]:
-    return find(access, description=_description(uuid))
+    # Neutron may ignore a filter that it does not know, and these get released.
+    ours = _description(uuid)
+    return [each for each in find(access, description=ours) if each.description == ours]
 
 
 def allocate(access: Access, uuid: str, network_id: str) -> FloatingIp:

@@ -1,10 +1,9 @@
 """What a cluster logs in to the cloud with, and its form as files."""
 
 import hashlib
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-
-import yaml
 
 CLOUD = "openstack"
 
@@ -38,14 +37,15 @@ class Login:
             "verify": self.verify,
             **({"region_name": self.region} if self.region else {}),
         }
-        clouds = {"clouds.yaml": yaml.safe_dump({"clouds": {CLOUD: cloud}})}
+        # JSON is YAML, and far quicker to read back.
+        clouds = {"clouds.yaml": json.dumps({"clouds": {CLOUD: cloud}}, indent=2)}
         return clouds | ({"cacert": self.ca} if self.ca else {})
 
 
 def parse(files: Mapping[str, str]) -> Login | None:
-    """Return None for damaged files. The parser's error would quote the secret."""
+    """Return None for damaged files."""
     try:
-        cloud = yaml.safe_load(files["clouds.yaml"])["clouds"][CLOUD]
+        cloud = json.loads(files["clouds.yaml"])["clouds"][CLOUD]
         return Login(
             credential_id=cloud["auth"]["application_credential_id"],
             secret=cloud["auth"]["application_credential_secret"],
@@ -55,5 +55,5 @@ def parse(files: Mapping[str, str]) -> Login | None:
             verify=cloud["verify"],
             ca=files.get("cacert", ""),
         )
-    except (yaml.YAMLError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError):
         return None

@@ -36,7 +36,7 @@ def _words(error: exceptions.HttpError) -> str:
     """Nova, Cinder and Neutron wrap it in the error's name. Octavia has its own key."""
     with contextlib.suppress(ValueError, AttributeError, TypeError, KeyError):
         body = error.response.json()  # type: ignore[union-attr]
-        return str(body.get("faultstring") or next(iter(body.values()), {})["message"])
+        return str(body.get("faultstring") or body.popitem()[1]["message"])
     return str(error.message)
 
 

@@ -50,13 +50,9 @@ class CloudChecksTest(TenantTest):
         self.settle(uuid)
 
     def test_a_node_group_boots_from_a_volume_whatever_the_case_of_the_names(self):
-        sizes = {"vcpus": 2, "ram": 4096, "disk": 0}
-        flavor = self.make(
-            "compute", "flavors", "flavor", self.admin, name=self.unique("f"), **sizes
-        )
         uuid = self.cluster(node_count=0)
         labels = {"boot_volume_size": "20", "boot_volume_type": "NVMe", "availability_zone": "AZ2"}
-        self.user.create_group(uuid, "booted", flavor_id=flavor["name"], labels=labels)
+        self.user.create_group(uuid, "booted", labels=labels)
         self.settle(uuid)
         (volume,) = self.cloud.inventory(self.project)["volumes"]
         self.assertEqual(("nvme", "az2"), (volume["volume_type"], volume["availability_zone"]))

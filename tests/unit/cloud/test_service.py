@@ -168,6 +168,11 @@ class CallTest(WireTest):
         cloud = self.access((403, {}), (500, {}))
         self.assertEqual({}, survey.survey(cloud, Query()).quotas)
 
+    def test_an_ignored_filter_releases_no_address_of_the_user(self):
+        fields = dict.fromkeys(["id", "floating_ip_address", "floating_network_id", "port_id"], "x")
+        cloud = self.access({"floatingips": [fields | {"description": "web"}]})
+        self.assertEqual([], remains.api_address(cloud, "1"))
+
     def test_a_load_balancer_that_octavia_is_working_on_is_waited_for(self):
         found = [
             {"id": status, "provisioning_status": status, "description": text}
