@@ -9,6 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 from keystoneauth1 import exceptions
 from keystoneauth1.session import Session
 
+from magnum_capi_driver.model import fence
 from magnum_capi_driver.model.errors import Refusal, Unavailable
 from magnum_capi_driver.model.kinds import Json
 
@@ -84,6 +85,8 @@ class Service:
                 raise
 
     def _call(self, method: str, path: str, **arguments: Any) -> Json:
+        if method != "GET":
+            fence.check()
         retries = 0 if method == "POST" else 1
         try:
             response = self.session.request(

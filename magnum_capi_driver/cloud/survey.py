@@ -25,8 +25,6 @@ def survey(access: Access, query: Query) -> Inventory:
     fields: Json = {
         "has_volumes": access.has(CINDER),
         "has_load_balancers": access.has(OCTAVIA),
-        "region": access.region,
-        "auth_url": access.cluster_auth_url,
     }
     given = _Given(query)
     wanted = [

@@ -80,8 +80,6 @@ class Inventory:
 
     has_volumes: bool = True  # whether the catalogue has Cinder
     has_load_balancers: bool = True  # and Octavia
-    region: str | None = None
-    auth_url: str = ""  # Keystone, as clusters reach it
 
     def image(self, ref: str) -> Image:
         entry = pick("image", ref, self.images)
@@ -98,10 +96,6 @@ class Inventory:
             raise Refusal("The flavor is disabled: choose another", f"It is {ref!r}.")
         return replace(entry.value, ref=ref)
 
-    def find_image(self, ref: str) -> Image | None:
-        found = matches(ref, self.images)
-        return replace(found[0].value, ref=ref) if len(found) == 1 else None
-
     def find_flavor(self, ref: str) -> Flavor | None:
         found = matches(ref, self.flavors)
         return replace(found[0].value, ref=ref) if len(found) == 1 else None
@@ -114,9 +108,6 @@ class Inventory:
                 f"It is {ref!r}.",
             )
         return entry.id
-
-    def subnet_id(self, ref: str) -> str:
-        return pick("subnet", ref, self.subnets).id
 
     def keypair(self, name: str) -> Keypair:
         """The caller need not have the key, as long as the user of the cluster's credential has."""

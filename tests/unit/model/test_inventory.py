@@ -31,7 +31,6 @@ class NameTest(testtools.TestCase):
         error = self.assertRaises(Refusal, inventory.image, "ubuntu")
         self.assertIn("give its id", error.summary)
         self.assertIn("first, second", error.detail)
-        self.assertIsNone(inventory.find_image("ubuntu"))
 
     def test_an_image_that_two_look_ups_found_is_one_image(self):
         self.assertEqual("1", images(("1", "ubuntu"), ("1", "ubuntu")).image("ubuntu").id)
@@ -39,10 +38,9 @@ class NameTest(testtools.TestCase):
     def test_a_deactivated_namesake_does_not_make_a_name_ambiguous(self):
         self.assertEqual("2", images(("1", "ubuntu", False), ("2", "ubuntu")).image("ubuntu").id)
 
-    def test_an_inactive_image_is_refused_but_can_still_be_compared(self):
+    def test_an_inactive_image_is_refused(self):
         inventory = images(("1", "ubuntu", False))
         self.assertIn("not active", self.assertRaises(Refusal, inventory.image, "ubuntu").summary)
-        self.assertEqual("1", inventory.find_image("ubuntu").id)
 
     def test_a_missing_flavor_is_named(self):
         self.assertIn("m1.gone", str(self.assertRaises(Refusal, Inventory().flavor, "m1.gone")))
