@@ -161,7 +161,7 @@ class Scenario(testtools.TestCase):
     def notifications(self, uuid):
         """Return what the conductors have announced about a cluster, oldest first."""
         messages = [
-            json.loads(line[line.index("{") :])
+            json.JSONDecoder().raw_decode(line, line.index("{"))[0]
             for line in self._conductor_lines(uuid)
             if " oslo.messaging.notification." in line
         ]
