@@ -1,11 +1,10 @@
 """The little of OpenStack that the driver calls, behind its real look-ups."""
 
 import uuid
+from types import SimpleNamespace
 
-from keystoneauth1 import access
+from keystoneauth1 import access, exceptions
 from keystoneauth1.identity import v3
-
-from magnum_capi_driver.cloud.service import Denied
 
 PROJECT, USER = "a" * 32, "b" * 32
 URL = "http://cloud.invalid"
@@ -70,15 +69,19 @@ class Cloud:
         if isinstance(plugin, v3.ApplicationCredential):
             credential = plugin.auth_methods[0].application_credential_id
             if credential not in self.made["application_credentials"]:
-                raise Denied("Keystone", 401, "There is no such credential")
+                raise exceptions.Unauthorized
         return access.create(body=TOKEN, auth_token="token")
 
-    def call(self, service, method, path, json=None, params=None):
+    def request(self, url, method, json=None, **_):
+        answer = self._answer(method, url, json)
+        return SimpleNamespace(json=lambda: answer)
+
+    def _answer(self, method, path, json):
         words = [word.removeprefix("os-").replace("-", "_") for word in path.split("/")]
         kind = next((word for word in words if word in self.made or word in _CATALOGUE), None)
         last = path.rpartition("/")[2]
         if kind is None:
-            raise Denied(service.name, 403, "Policy forbids this look-up")
+            raise exceptions.Forbidden  # the driver then skips the check
         if method == "POST":
             self.count += 1
             extra = {"id": id_of(str(self.count)), "project_id": PROJECT, "secret": "secret"}

@@ -123,7 +123,7 @@ def _addons(api, cluster):
         spec = {"version": chart["spec"]["version"], "values": chart["spec"]["valuesTemplate"]}
         yield api.put(kinds.HELM_RELEASE_PROXY, release | {"spec": spec})
         yield _report(api, kinds.HELM_CHART_PROXY, chart, {"HelmReleaseProxySpecsUpToDate": True})
-        yield _report(api, kinds.HELM_RELEASE_PROXY, release, {"Ready": True})
+        yield _report(api, kinds.HELM_RELEASE_PROXY, release, {"HelmReleaseReady": True})
     for name in sorted(releases.keys() - charts.keys()):
         yield api.remove(kinds.HELM_RELEASE_PROXY, name)
     for each in api.of(kinds.RESOURCE_SET).values():

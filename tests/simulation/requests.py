@@ -24,7 +24,7 @@ class Request:
     may_change: tuple = ()  # beyond `wants`: a group's uuid, or the name of a fact
 
 
-def create():
+def create(autoscaled=False):
     template = _template("first")
     copied = ("flavor_id", "master_flavor_id", "labels", "master_lb_enabled", "floating_ip_enabled")
     cluster = objects.Cluster(
@@ -37,6 +37,8 @@ def create():
         docker_volume_size=None,
         **{name: template[name] for name in copied},
     )
+    if autoscaled:
+        cluster.labels |= {"auto_scaling_enabled": "true"}
     sizes = {"master_count": 1, "node_count": 1, "create_timeout": 60}
     wants = {("cluster", "template"): template.uuid}
     return Request(_message("cluster_create", cluster=cluster, **sizes), wants, (ANY,))
@@ -72,7 +74,7 @@ def patch(count):
     return Request(message, {(group.uuid, "count"): count})
 
 
-def create_group(name, count, **labels):
+def create_group(name, count):
     cluster = _cluster()
     if not cluster.api_address or name in [row.name for row in WORLD.rows("nodegroup")]:
         raise NotAccepted
@@ -86,7 +88,7 @@ def create_group(name, count, **labels):
         is_default=False,
         image_id=cluster.cluster_template.image_id,
         flavor_id=cluster.flavor_id,
-        labels=cluster.labels | labels,
+        labels=cluster.labels,
         node_count=count,
         min_node_count=0,
         max_node_count=20,

@@ -15,10 +15,11 @@ from tests.simulation import controllers, invariants, requests
 from tests.simulation.scheduler import SCHEDULER
 from tests.simulation.world import CLUSTER, WORLD, record_of
 
-KILL, STALL, OUTAGE, LOST_ANSWER = FAULTS = ("kill", "stall", "outage", "lost answer")
+KILL, STALL, OUTAGE, LOST_ANSWER = FAULTS = ("kill", "stall", "outage", "lost-answer")
 POLLS = ("status_poll", "health_poll")
 STALL_SECONDS = 90  # beyond the lease, and beyond the time that a poll gives a request to arrive
 _ROUNDS_TO_REST = 8
+_GOING = ("DELETE_IN_PROGRESS", None)
 
 
 class Violation(Exception):
@@ -58,6 +59,7 @@ class Run:
         self.random = random.Random(seed)
         self.tasks, self.trace, self.problems = [], [], []
         self._last, self._switching = None, self.random.choice((0.03, 0.1, 0.3, 1))
+        self._outlived = False
         self._lag, self._cached = self.random.choice((0, 0, 0.5)), None
         self._status, self._facts = WORLD.status(), invariants.facts(WORLD.record())
         WORLD.api.on_change, WORLD.cached = self._on_change, self._read_cache
@@ -79,9 +81,15 @@ class Run:
             controllers.converge(WORLD.api)
             polled = (WORLD.status() or "").endswith("_IN_PROGRESS")
             self.race(Task("status_poll" if polled else "health_poll"))
-            if not (problems := invariants.at_rest(deleted)):
+            if not (problems := invariants.at_rest(deleted, self._outlived)):
                 return
         raise Violation(problems[0])
+
+    def clear_away(self):
+        """Whatever a fault has left must go with the cluster."""
+        if WORLD.status():
+            self.race(Task("delete"))
+            self.come_to_rest()
 
     def _choose(self, threads):
         if self._last not in threads or self.random.random() < self._switching:
@@ -180,9 +188,14 @@ class Run:
 
     def _checked(self, task, step, call, in_flight):
         version, changes = WORLD.api.version, WORLD.database.total_changes
+        # Magnum inserts rows without asking whether the cluster is still there.
+        if task.name.startswith("create") and str(step) != "magnum create_cluster":
+            self._outlived |= step.service == steps.MAGNUM and self._status in _GOING
         result = call()
         wrote = (version, changes) != (WORLD.api.version, WORLD.database.total_changes)
-        fenced = step.service == steps.STORE or (step.service == steps.KUBE and not in_flight)
+        wrote |= step.service == steps.CLOUD and step.writes
+        on_the_wire = in_flight and step.service == steps.KUBE
+        fenced = step.service != steps.MAGNUM and not on_the_wire and "Lease" not in step.action
         # A delete that cannot get the lock marks the rows without it.
         if wrote and fenced and task.deposed and task.name != "delete":
             self.problems.append(f"a holder writes after losing its lease: {step} by {task}")

@@ -5,16 +5,22 @@ import random
 from dataclasses import dataclass
 from functools import cache
 
-from tests.simulation.run import FAULTS, KILL, POLLS, STALL, Run, Task
+from tests.simulation.invariants import at_rest
+from tests.simulation.run import FAULTS, KILL, POLLS, STALL, Run, Task, Violation
 from tests.simulation.scheduler import SCHEDULER
 from tests.simulation.world import WORLD
 
 WORKERS, EXTRA = "default-worker", "extra"
+_SETTLE = [("converge",), ("status_poll",)]
 # Each state is an earlier one, and the tasks that lead on from it, one after another.
 STATES = {
     "creating": ("nothing", [("create",), ("status_poll",), ("controllers", 9), ("status_poll",)]),
-    "created": ("creating", [("converge",), ("status_poll",)]),
-    "complete": ("created", [("create_group", EXTRA, 1), ("converge",), ("status_poll",)]),
+    "created": ("creating", _SETTLE),
+    "complete": ("created", [("create_group", EXTRA, 1), *_SETTLE]),
+    "autoscaled": (
+        "nothing",
+        [("create", True), *_SETTLE, *_SETTLE, ("create_group", EXTRA, 1), *_SETTLE, *_SETTLE],
+    ),
     "upgrading": ("complete", [("upgrade", "patch"), ("status_poll",), ("controllers", 6)]),
     "upgraded": ("upgrading", [("converge",)]),
     "adding": ("complete", [("create_group", "new", 1)]),
@@ -29,6 +35,7 @@ OPERATIONS = [
     ("complete", "upgrade", "minor"),
     ("complete", "resize", WORKERS, 2),
     ("complete", "resize", "default-master", 3),
+    ("autoscaled", "resize", EXTRA, 2),
     ("complete", "patch", 2),
     ("complete", "create_group", "new", 2),
     ("complete", "update_group", EXTRA, 9),
@@ -60,6 +67,8 @@ def saved(state):
         run = Run()
         for name, *arguments in tasks:
             run.race(Task(name, tuple(arguments)))
+        if state in ("created", "complete", "autoscaled") and (problems := at_rest()):
+            raise Violation(f"the model cannot reach the state {state}: {problems[0]}")
         SCHEDULER.sleep(120)
     return WORLD.save()
 
@@ -68,7 +77,7 @@ def race(seed):
     """Two to four requests and some polls on two conductors. Half of the races have faults."""
     rng = random.Random(seed)
     others = ("nothing", "creating", "upgrading", "upgraded", "adding", "shrunk", "deleted")
-    state = "complete" if rng.random() < 0.6 else rng.choice(others)
+    state = rng.choices(("complete", "autoscaled", rng.choice(others)), (5, 1, 4))[0]
     # Each request asks for another size, so that the end state shows whose it is.
     sizes = iter(rng.sample(range(2, 6), 4))
     requests = [_request(rng, next(sizes)) for _ in range(rng.choice((2, 2, 3, 4)))]
@@ -89,19 +98,26 @@ def race(seed):
     return Schedule(f"race {seed}", state, tasks, seed)
 
 
-def single_faults(faults=FAULTS):
-    for state, name, *arguments in OPERATIONS:
+def single_faults(faults):
+    for state, name, *arguments in OPERATIONS if faults else ():
         rehearsal = Task(name, tuple(arguments))
         Schedule("rehearsal", state, []).start().race(rehearsal)
         for (number, step), fault in itertools.product(enumerate(rehearsal.steps), faults):
-            tasks = [Task(name, tuple(arguments), faults={number: fault})]
-            if fault == STALL:
-                # Another conductor takes over meanwhile, and changes the cluster.
-                rival = Task("resize", (WORKERS, 3), 1, delay=25)
-                tasks += [rival, Task("status_poll", conductor=1, delay=60)]
             where = "before" if fault == KILL else "at"
             title = f"{fault} {where} step {number} ({step}) of {rehearsal} when {state}"
-            yield Schedule(title, state, tasks)
+            for meanwhile, others in (_rivals() if fault == STALL else {"": []}).items():
+                task = Task(name, tuple(arguments), faults={number: fault})
+                yield Schedule(title + meanwhile, state, [task, *others])
+
+
+def _rivals():
+    """What another conductor does once the lease of a stalled one has run out."""
+
+    def then(*first):
+        work = [first, *_SETTLE, *_SETTLE]
+        return [Task(it[0], it[1:], 1, delay=25 + 10 * index) for index, it in enumerate(work)]
+
+    return {", with a resize": then("resize", WORKERS, 3), ", with a delete": then("delete")}
 
 
 def _request(rng, size):

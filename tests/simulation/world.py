@@ -1,12 +1,12 @@
 """Magnum and the driver, wired to the models, and states from which a schedule can start."""
 
 import logging
-import sqlite3
 import warnings
 from pathlib import Path
 from types import SimpleNamespace
 
 from keystoneauth1.identity import BaseIdentityPlugin
+from keystoneauth1.session import Session
 from magnum import objects
 from magnum.common import cert_manager, config, context
 from magnum.common.x509 import operations as x509
@@ -15,7 +15,6 @@ from magnum.conductor.handlers.common import cert_manager as handler_certificate
 from magnum.db.sqlalchemy import models
 from oslo_db.sqlalchemy import enginefacade
 
-from magnum_capi_driver.cloud.service import Service
 from magnum_capi_driver.kube import connection
 from magnum_capi_driver.model import kinds, names, record
 from magnum_capi_driver.operations import failed_poll, observe
@@ -47,7 +46,7 @@ class World:
         scheduler.install()
         connection.CURRENT = SimpleNamespace(get=lambda: self.api)
         observe.CACHE = SimpleNamespace(get=lambda: SimpleNamespace(get=self.cached))
-        Service._call = lambda *arguments, **more: self.cloud.call(*arguments, **more)
+        Session.request = lambda _, *arguments, **more: self.cloud.request(*arguments, **more)
         BaseIdentityPlugin.get_access = lambda plugin, _: self.cloud.log_in(plugin)
         failed_poll.start = lambda: None
         conductor_utils.notify_about_cluster_operation = lambda *_: None
@@ -69,13 +68,17 @@ class World:
         objects.ClusterTemplate.get_by_uuid = lambda _, uuid: templates[uuid]
 
     def save(self):
-        copy = sqlite3.connect(":memory:")
-        self.database.backup(copy)
-        return copy, ApiServer(self.api), cloud.Cloud(self.cloud), SCHEDULER.now
+        tables = {name: self.rows(name) for name in ("cluster", "nodegroup", "x509keypair")}
+        return tables, ApiServer(self.api), cloud.Cloud(self.cloud), SCHEDULER.now
 
     def restore(self, saved):
-        copy, api, made, SCHEDULER.now = saved
-        copy.backup(self.database)
+        tables, api, made, SCHEDULER.now = saved
+        for name, rows in tables.items():
+            self.database.execute(f"DELETE FROM {name}")
+            for values in (tuple(vars(row).values()) for row in rows):
+                marks = ",".join("?" * len(values))
+                self.database.execute(f"INSERT INTO {name} VALUES ({marks})", values)
+        self.database.commit()
         self.api, self.cloud = ApiServer(api), cloud.Cloud(made)
 
     def rows(self, table):
