@@ -4,7 +4,7 @@ from keystoneauth1 import session as sessions
 from keystoneauth1.identity import v3
 from magnum.common import exception
 
-from magnum_capi_driver.sandbox.identity import MEMBER_ROLES
+from tests.operations import tenants
 from tests.operations.base import OperationsTest
 from tests.operations.services import User, session
 
@@ -13,30 +13,27 @@ PATCHED = "ubuntu-2404-kube-v1.33.5-patched"
 
 
 def as_admin(service, method, path, body=None):
-    found = {"service_type": service, "interface": "public"}
-    response = session("admin").request(path, method, json=body, endpoint_filter=found)
-    return response.json() if response.content else None
+    return tenants.call(User(session("admin")), service, method, path, body)
 
 
 class OutcomeTest(OperationsTest):
     def image(self, **properties):
         """Register an image that every project sees, and return it."""
         defaults = {"name": self.unique("image"), "os_distro": "ubuntu", "visibility": "public"}
-        return as_admin("image", "POST", "/v2/images", defaults | properties)
+        return as_admin("image", "POST", "images", defaults | properties)
 
     def flavor(self, **fields):
         body = {"name": self.unique("flavor"), "vcpus": 2, "ram": 4096, "disk": 40} | fields
-        return as_admin("compute", "POST", "/flavors", {"flavor": body})["flavor"]["name"]
+        return as_admin("compute", "POST", "flavors", {"flavor": body})["flavor"]["name"]
 
     def user_with_quota(self, **limits):
         """Return a member of a new project, whose quota no other test feels."""
         body = {"project": {"name": self.unique("project"), "domain_id": "default"}}
-        project = as_admin("identity", "POST", "/projects", body)["project"]["id"]
+        project = as_admin("identity", "POST", "projects", body)["project"]["id"]
         demo = self.user.session
-        for role in as_admin("identity", "GET", "/roles")["roles"]:
-            if role["name"] in MEMBER_ROLES:
-                path = f"/projects/{project}/users/{demo.get_user_id()}/roles/{role['id']}"
-                as_admin("identity", "PUT", path)
+        for role in tenants.MEMBER:
+            path = f"projects/{project}/users/{demo.get_user_id()}/roles/{tenants.role_ids()[role]}"
+            as_admin("identity", "PUT", path)
         self.cloud.set_quota(project, **limits)
         auth = v3.Token(demo.auth.auth_url, demo.get_token(), project_id=project)
         return User(sessions.Session(auth))

@@ -159,10 +159,36 @@ class NodeGroupTest(OutcomeTest):
         self.settle(uuid)
         self.user.upgrade(uuid, self.template())
         self.settle(uuid)
+        held = pools.members(self.kube, uuid, "own")
+        # An upgrade that keeps the version is still possible.
+        self.user.upgrade(uuid, self.template(image_id=PATCHED, flavor_id="m1.large"))
+        self.assertIn("held at v1.32.9", self.settle(uuid).status_reason)
+        self.assertEqual(held, pools.members(self.kube, uuid, "own"))
         self.user.delete_group(uuid, "own")
         self.assertIsNone(self.settle(uuid).status_reason)
         self.user.upgrade(uuid, self.template(NEXT))
         self.assertEqual(NEXT, self.settle(uuid).coe_version)
+
+    def test_groups_come_and_go_while_the_control_plane_upgrades(self):
+        uuid = self.cluster(node_count=0)
+        self.user.create_group(uuid, "early")
+        self.settle(uuid)
+        rule = self.hold(self.row(uuid).stack_id)
+        self.user.upgrade(uuid, self.template(NEXT))
+        self.wait_for_reason(uuid, "its server is not running yet")
+
+        self.user.create_group(uuid, "late")
+        self.user.create_group(uuid, "never")
+        self.user.delete_group(uuid, "never")
+        self.user.delete_group(uuid, "early")
+        self.poll_until(uuid, lambda: len(self.groups(uuid)) == 3, "the two rows to go")
+        late = self.groups(uuid)["late"]
+        self.assertEqual("CREATE_IN_PROGRESS", late.status)
+        self.assertEqual("late 0/1; late waits for its turn", late.status_reason)
+
+        self.cloud.lift(rule)
+        self.assertEqual(1, self.settle(uuid).node_count)
+        self.assertEqual([(NEXT, NEXT_IMAGE, "m1.medium", None)], self.shapes(uuid, "late"))
 
     def test_batch_size_is_how_many_workers_are_replaced_at_a_time(self):
         uuid = self.cluster(node_count=3)

@@ -24,9 +24,9 @@ class RefusalTest(OutcomeTest):
                 self.public_template(image_id=inactive["name"]),
             ),
         ]
-        as_admin("image", "DELETE", f"/v2/images/{missing['id']}")
+        as_admin("image", "DELETE", f"images/{missing['id']}")
         self.image(name=ambiguous["name"], kube_version="v1.33.5")
-        as_admin("image", "POST", f"/v2/images/{inactive['id']}/actions/deactivate")
+        as_admin("image", "POST", f"images/{inactive['id']}/actions/deactivate")
         greedy = self.image(kube_version="v1.33.5", min_ram=8192)["name"]
         nonsense = self.image(kube_version="latest")["name"]
         return templates + [

@@ -1,7 +1,7 @@
 """Resizes, the autoscaler and healing."""
 
 from tests import pools
-from tests.operations.outcomes import PATCHED, OutcomeTest
+from tests.operations.outcomes import NEXT, PATCHED, OutcomeTest
 
 AUTOSCALED = {"auto_scaling_enabled": "true", "min_node_count": "0", "max_node_count": "5"}
 DELETE_FIRST = "cluster.x-k8s.io/delete-machine"
@@ -134,6 +134,25 @@ class AutoscalingTest(OutcomeTest):
         self.settle(uuid)
         self.assertEqual(((None, None), (3, 3)), (pools.bounds(self.kube, uuid), self.sizes(uuid)))
         self.assertLess(pools.names(machines), pools.names(self.kube.machines(uuid)))
+
+    def test_size_survives_a_change_of_version_that_turns_it_on_or_off(self):
+        uuid = self.cluster(self.template("v1.32.9"), node_count=2)
+        self.user.upgrade(uuid, self.template(labels=AUTOSCALED))
+        self.settle(uuid)
+        self.assertEqual((("0", "5"), (2, 2)), (pools.bounds(self.kube, uuid), self.sizes(uuid)))
+        pools.autoscale(self.kube, uuid, 0)
+        self.user.upgrade(uuid, self.template(NEXT))
+        self.settle(uuid)
+        self.assertEqual(((None, None), (0, 0)), (pools.bounds(self.kube, uuid), self.sizes(uuid)))
+
+    def test_each_group_has_its_own_bounds(self):
+        uuid = self.cluster(self.template(labels=AUTOSCALED), node_count=0)
+        self.user.create_group(uuid, "batch", node_count=2, min_node_count=1, max_node_count=9)
+        self.user.create_group(uuid, "fixed", min_node_count=1, max_node_count=1)
+        self.assertEqual(3, self.settle(uuid).node_count)
+        self.assertEqual(("1", "9"), pools.bounds(self.kube, uuid, "batch"))
+        self.assertEqual(("1", "1"), pools.bounds(self.kube, uuid, "fixed"))
+        self.assertEqual(2, len(pools.members(self.kube, uuid, "batch")))
 
     def test_busy_autoscaler_does_not_keep_an_operation_open(self):
         uuid = self.cluster(self.template(labels=AUTOSCALED))

@@ -90,6 +90,13 @@ class StatusTest(OutcomeTest):
         self.assertRegex(row.status_reason, wanted)
         self.assertEqual(("UPDATE_IN_PROGRESS", "HEALTHY"), (row.status, row.health_status))
 
+        self.catch_up(uuid)
+        self.poll(uuid)
+        waiting = self.state(uuid)
+        self.pass_time(1800)
+        self.poll(uuid)
+        self.assertEqual(waiting, self.state(uuid))
+
         self.pass_time(3700)
         row = self.settle(uuid, "UPDATE_FAILED")
         self.assertRegex(row.status_reason, f"^Timed out .* without progress: .*{stuck}")
