@@ -11,6 +11,7 @@ from benchmarks import bed, programs, report, soak
 from benchmarks.cases import Cases
 from benchmarks.drivers import DRIVERS, Driver, Helm, Ours
 from benchmarks.fleet import LARGE, Originals, shapes_of
+from benchmarks.results import Run
 from magnum_capi_driver.sandbox.processes import SandboxError
 
 FLEETS = ["10", "100", "1000", LARGE]
@@ -66,7 +67,7 @@ def install(drivers: list[Driver]) -> None:
             step.result()
 
 
-def measure(options: argparse.Namespace, drivers: list[Driver]) -> list[report.Run]:
+def measure(options: argparse.Namespace, drivers: list[Driver]) -> list[Run]:
     fleets = options.clusters or FLEETS
     shapes = dict.fromkeys(shape for name in fleets for shape in shapes_of(name))
     runs = []
@@ -76,11 +77,14 @@ def measure(options: argparse.Namespace, drivers: list[Driver]) -> list[report.R
             say(f"{driver.name}: taking a cluster of each size through create and upgrade")
             originals.append(Originals(servers, driver, shapes))
         for name in fleets:
-            runs.append(report.Run.begin(name, drivers))
+            runs.append(Run.begin(name, drivers))
             for each in originals:
                 for case, sample in Cases(each, name, options.rounds, options.requests).run():
-                    say(f"{each.driver.name}, {name}: {case} {sample['cpu_s']:.3f} s of CPU")
+                    figures = ", ".join(f"{key} {value:.4g}" for key, value in sample.items())
+                    say(f"{each.driver.name}, {name}, {case}: {figures}")
                     runs[-1].add(case, each.driver.name, sample)
+            if options.publish:
+                report.publish(runs)
     return runs
 
 
@@ -107,8 +111,6 @@ def main() -> None:
         print(json.dumps([row for run in runs for row in run.rows()], indent=1))
     else:
         print(report.tables(runs))
-    if options.publish:
-        report.publish(runs)
 
 
 try:

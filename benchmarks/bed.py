@@ -113,17 +113,18 @@ class Bed:
             self._define(kind.name, kind.plural, kind.group, kind.version, *older)
         for extra in EXTRA_KINDS:
             self._define(*extra)
-        self._wait_for_caches(self._paths)
+        self._wait_for_caches(self._paths, "")
 
-    def _wait_for_caches(self, plurals: Iterable[str]) -> None:
+    def _wait_for_caches(self, plurals: Iterable[str], revision: str) -> None:
         """A list is answered only once the cache of its kind and version is up to date."""
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(ApiError),
             wait=tenacity.wait_fixed(0.2),
-            stop=tenacity.stop_after_delay(300),
+            stop=tenacity.stop_after_delay(900),
             reraise=True,
         )
-        ask = retrying.wraps(lambda path: self.api.request("GET", f"{path}?labelSelector=nothing"))
+        query = f"labelSelector=nothing&resourceVersion={revision}"
+        ask = retrying.wraps(lambda path: self.api.request("GET", f"{path}?{query}"))
         with ThreadPoolExecutor(32) as pool:
             list(pool.map(ask, [path for each in plurals for path in self._paths.get(each, [])]))
 

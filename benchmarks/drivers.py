@@ -1,9 +1,8 @@
 """The four drivers, and for each what stands in for the controllers."""
 
-import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import Enum, auto
 from pathlib import Path
@@ -11,8 +10,9 @@ from pathlib import Path
 from benchmarks import peer_objects
 from benchmarks.bed import Bed
 from benchmarks.peer_objects import Rollout
-from benchmarks.storage import Snapshot
 from magnum_capi_driver.sandbox.cloud.control import CloudControl
+from magnum_capi_driver.sandbox.controllers.api import Json
+from magnum_capi_driver.sandbox.controllers.kinds import CORE, KINDS
 from magnum_capi_driver.sandbox.processes import SandboxError
 from magnum_capi_driver.topology import observe
 
@@ -68,34 +68,47 @@ class Ours(Driver):
         bed.processes.kill("controllers")
 
     def reach(self, bed: Bed, uuid: str, stage: Stage) -> None:
-        cloud, name = CloudControl(bed.cloud.url), bed.storage.rows()[uuid]["stack_id"]
+        cloud, control = CloudControl(bed.cloud.url), bed.controllers.control
+        cluster = bed.storage.snapshot(uuid)
+        name, size = cluster.row["stack_id"], sum(group["node_count"] for group in cluster.groups)
+        path = f"{KINDS['Machine'].path()}?labelSelector={CORE}/cluster-name={name}"
+
+        def arrived() -> bool:
+            machines = bed.api.request("GET", path)["items"]
+            version = OLD if stage is Stage.CREATED else NEW
+            current = [each for each in machines if each["spec"]["version"] == version]
+            workers = [m for m in current if f"{CORE}/control-plane" not in m["metadata"]["labels"]]
+            if stage is Stage.ROLLING:
+                return bool(workers)
+            if stage is Stage.ROLLED_ON:
+                return any(map(_joined, workers))
+            return len(machines) == sum(map(_joined, current)) == size
+
+        if stage is Stage.ROLLED_ON:
+            for rule in self._holds:
+                cloud.lift(rule)
+            _until(arrived, control.step)
+            return
         if stage is Stage.ROLLING:
             # The rollout goes as far as the first worker, whose server does not start.
             self._holds = [cloud.hold_servers(f"{name}-{each}") for each in ("default", "group")]
-        if stage is not Stage.ROLLED_ON:
-            self._settle(bed, uuid)
-            return
-        for rule in self._holds:
-            cloud.lift(rule)
-        while not self._new_worker_has_joined(bed.storage.snapshot(uuid)):
-            if not bed.controllers.control.step():
-                raise SandboxError("the upgrade stopped before it reached the workers")
+        control.resume()
+        _until(arrived, lambda: time.sleep(0.5 + size / 100))
+        # This leaves them paused.
+        while control.step():
+            pass
 
-    def _settle(self, bed: Bed, uuid: str) -> None:
-        """Let the controllers run until they have nothing to do, and leave them paused."""
-        while bed.controllers.control.step():
-            bed.controllers.control.resume()
-            previous = None
-            while previous != (previous := bed.storage.snapshot(uuid).objects):
-                time.sleep(1)
 
-    def _new_worker_has_joined(self, cluster: Snapshot) -> bool:
-        return any(
-            machine["spec"]["version"] == NEW
-            and "nodeRef" in machine.get("status", {})
-            and "cluster.x-k8s.io/control-plane" not in machine["metadata"]["labels"]
-            for machine in map(json.loads, cluster.only(["machines"]).objects.values())
-        )
+def _joined(machine: Json) -> bool:
+    return "nodeRef" in machine.get("status", {})
+
+
+def _until(condition: Callable[[], bool], meanwhile: Callable[[], object]) -> None:
+    deadline = time.monotonic() + 900
+    while not condition():
+        if time.monotonic() > deadline:
+            raise SandboxError("the stand-in for the controllers is stuck")
+        meanwhile()
 
 
 class Peer(Driver):

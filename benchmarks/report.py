@@ -1,89 +1,17 @@
-"""Turns samples into rows and tables, and keeps the performance page in step with them."""
+"""Turns runs into tables, and keeps the performance page in step with them."""
 
 import json
-import os
-import platform
-import re
-import shlex
-import sys
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
-from importlib import metadata
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from statistics import median
 
-import psutil
-
-from benchmarks.drivers import ClusterApi, Driver, Helm, Noop, Ours
-from benchmarks.fleet import LARGE, shapes_of
-from magnum_capi_driver.sandbox.controllers.api import Json
+from benchmarks.results import FLOOR, OURS, PEERS, REQUESTS, ROUNDS, Run
 
 RESULTS = Path(__file__).with_name("results.json")
 PAGE = Path(__file__).parents[1] / "docs/performance.md"
-ROUNDS = ("sync-cold", "sync-idle", "sync-busy")
-REQUESTS = ("create", "upgrade", "resize")
 OTHERS = ("create-poll", "upgrade-poll", "sync-storm", "resize-in-status", "resize-in-health")
-FLOOR, OURS, PEERS = Noop.name, Ours.name, (Helm.name, ClusterApi.name)
-
-
-@dataclass
-class Run:
-    """Every sample of one fleet, by case and driver."""
-
-    fleet: str
-    method: str
-    samples: dict[str, dict[str, list[Json]]] = field(default_factory=dict)
-
-    @classmethod
-    def begin(cls, fleet: str, drivers: Sequence[Driver]) -> "Run":
-        return cls(
-            fleet, method(driver.requirements[0] for driver in drivers if driver.requirements)
-        )
-
-    @property
-    def title(self) -> str:
-        return "500 nodes" if self.fleet == LARGE else f"{int(self.fleet):,} clusters"
-
-    def add(self, case: str, driver: str, sample: Json) -> None:
-        rounded = {name: round(value, 4) for name, value in sample.items()}
-        self.samples.setdefault(case, {}).setdefault(driver, []).append(rounded)
-
-    def values(self, case: str, driver: str, name: str) -> list[float]:
-        return [each[name] for each in self.samples.get(case, {}).get(driver, []) if name in each]
-
-    def median(self, case: str, driver: str, name: str) -> float:
-        return median(self.values(case, driver, name))
-
-    def above_floor(self, case: str, driver: str, name: str) -> float:
-        return self.median(case, driver, name) - self.median(case, FLOOR, name)
-
-    def rows(self) -> list[Json]:
-        return [
-            {
-                "case": case,
-                "clusters": len(shapes_of(self.fleet)),
-                "driver": driver,
-                "requests": round(self.median(case, driver, "requests")),
-                "cpu_s": round(self.median(case, driver, "cpu_s"), 4),
-                "wall_s": round(self.median(case, driver, "wall_s"), 4),
-                "rss_mib": round(max(self.values(case, driver, "rss_mib")), 1),
-            }
-            for case in ROUNDS + REQUESTS
-            for driver in self.samples.get(case, {})
-        ]
-
-
-def method(packages: Iterable[str] = ()) -> str:
-    """Name the command and the machine."""
-    arguments = [Path(each).name if "/" in each else each for each in sys.argv[1:]]
-    models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    software = [f"Python {platform.python_version()}", f"Magnum {metadata.version('magnum')}"]
-    return (
-        f"`{shlex.join(['tools/bench', *arguments])}` on {os.cpu_count()} cores"
-        f" ({(models or [platform.machine()])[0]}) with {psutil.virtual_memory().total >> 30} GiB,"
-        f" at a load average of {os.getloadavg()[0]:.1f};"
-        f" {', '.join([*software, *packages]).replace('==', ' ')}."
-    )
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -92,7 +20,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def tables(runs: Sequence[Run]) -> str:
-    return f"{_ratios(runs)}\n\n{_details(runs)}"
+    return "\n\n".join(write(runs) for write in (_rounds, _requests, _scale, _details))
 
 
 def publish(runs: Sequence[Run]) -> None:
@@ -101,8 +29,8 @@ def publish(runs: Sequence[Run]) -> None:
     latest = {run.fleet: run for run in [*earlier, *runs]}
     merged = sorted(latest.values(), key=lambda run: (len(run.fleet), run.fleet))
     RESULTS.write_text("[\n" + ",\n".join(json.dumps(asdict(run)) for run in merged) + "\n]\n")
-    publish_section("ratios", _ratios(merged))
-    publish_section("details", _details(merged))
+    for write in (_rounds, _requests, _scale, _details):
+        publish_section(write.__name__.lstrip("_"), write(merged))
 
 
 def publish_section(name: str, text: str) -> None:
@@ -111,34 +39,75 @@ def publish_section(name: str, text: str) -> None:
     PAGE.write_text(f"{head}{begin}\n{text}\n{end}{rest.split(end)[1]}")
 
 
-def _ratios(runs: Sequence[Run]) -> str:
-    rounds, requests = [], []
+def _rounds(runs: Sequence[Run]) -> str:
+    rows = []
+    for run, case in _compared(runs, ROUNDS):
+        fewer, requests = _versus(run, case, "requests", 1)
+        less, cpu = _versus(run, case, "cpu_s", 1000)
+        total = run.median(case, OURS, "cpu_s") / run.median(case, FLOOR, "cpu_s")
+        met = fewer >= 10 and less >= 5 and (total <= 1.3 or case != "sync-idle")
+        verdict = "none" if case == "sync-cold" else _verdict(met)
+        rows.append([run.title, f"`{case}`", *requests, *cpu, f"{total:.2f}x", verdict])
+    header = ["Requests: ours / peer", "Ratio", "CPU added, ms: ours / peer", "Ratio"]
+    return table(["Fleet", "Case", *header, "CPU: ours over floor", "Target"], rows)
+
+
+def _requests(runs: Sequence[Run]) -> str:
+    rows = []
+    for run, case in _compared(runs, REQUESTS):
+        sooner, wall = _versus(run, case, "wall_s", 1000)
+        poll = f"{case}-poll"
+        later = (
+            f"{run.above_floor(poll, OURS, 'wall_s') * 1000:,.0f}" if poll in run.samples else ""
+        )
+        rows.append([run.title, f"`{case}`", *wall, _verdict(sooner >= 5), later])
+    header = ["Time added, ms: ours / peer", "Ratio", "Target", "Our first poll adds, ms"]
+    return table(["Fleet", "Case", *header], rows)
+
+
+def _scale(runs: Sequence[Run]) -> str:
+    fleets = [run for run in runs if {FLOOR, OURS} <= set(run.samples.get("resize-in-health", {}))]
+
+    def pair(case: str, name: str, form: str = ".2f") -> list[str]:
+        return [
+            f"{run.median(case, OURS, name):{form}} ({run.median(case, FLOOR, name):{form}})"
+            for run in fleets
+        ]
+
+    rows = [
+        ["CPU of an idle round, s", *pair("sync-idle", "cpu_s")],
+        ["Peak memory, MiB", *pair("sync-busy", "rss_mib", ".0f")],
+        ["Status round, s (every 10 s)", *pair("resize-in-status", "round_s")],
+        ["Health round, s (every 60 s)", *pair("resize-in-health", "round_s")],
+        ["Resize during the status round, s", *pair("resize-in-status", "wall_s")],
+        ["Resize during the health round, s", *pair("resize-in-health", "wall_s")],
+        [
+            "`magnum-capi-manage audit`, s",
+            *(f"{run.median('audit', OURS, 'wall_s'):.1f}" for run in fleets),
+        ],
+    ]
+    return table(["Ours (floor)", *(run.title for run in fleets)], rows)
+
+
+def _compared(runs: Sequence[Run], cases: Sequence[str]) -> Iterator[tuple[Run, str]]:
     for run in runs:
-        for case in ROUNDS + REQUESTS:
-            drivers = run.samples.get(case, {})
-            peers = [peer for peer in PEERS if peer in drivers]
-            if not (peers and FLOOR in drivers and OURS in drivers):
-                continue
-            cells = [run.title, f"`{case}`"]
-            if case in ROUNDS:
-                total = run.median(case, OURS, "cpu_s") / run.median(case, FLOOR, "cpu_s")
-                cells += _versus(run, case, peers, "requests", 1)
-                cells += _versus(run, case, peers, "cpu_s", 1000)
-                rounds.append([*cells, f"{total:.2f}x"])
-            else:
-                requests.append(cells + _versus(run, case, peers, "wall_s", 1000))
-    sync = ["Requests: ours / peer", "Ratio", "CPU added, ms: ours / peer", "Ratio", "Ours / floor"]
-    change = ["Time added, ms: ours / peer", "Ratio"]
-    return "\n\n".join(
-        [table(["Fleet", "Case", *sync], rounds), table(["Fleet", "Case", *change], requests)]
-    )
+        for case in cases:
+            drivers = set(run.samples.get(case, {}))
+            if {FLOOR, OURS} <= drivers and drivers.intersection(PEERS):
+                yield run, case
 
 
-def _versus(run: Run, case: str, peers: Sequence[str], name: str, scale: int) -> list[str]:
+def _versus(run: Run, case: str, name: str, scale: int) -> tuple[float, list[str]]:
+    """Compare what we add to the floor with what the better peer adds."""
     ours = run.above_floor(case, OURS, name) * scale
+    peers = set(run.samples[case]).intersection(PEERS)
     best = min(run.above_floor(case, peer, name) for peer in peers) * scale
-    ratio = f"{best / ours:.1f}x" if ours > 0 else "none added"
-    return [f"{ours:,.0f} / {best:,.0f}", ratio]
+    ratio = best / ours if ours > 0 else math.inf
+    return ratio, [f"{ours:,.0f} / {best:,.0f}", f"{ratio:.1f}x" if ours > 0 else "we add none"]
+
+
+def _verdict(met: bool) -> str:
+    return "met" if met else "**missed**"
 
 
 def _details(runs: Sequence[Run]) -> str:

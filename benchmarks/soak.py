@@ -2,7 +2,7 @@
 
 import time
 
-from benchmarks import bed, report
+from benchmarks import bed, report, results
 from benchmarks.drivers import Ours, Stage
 from benchmarks.fleet import Fleet, Originals, expect, shapes_of, tenth
 from benchmarks.session import Session
@@ -15,7 +15,7 @@ ALLOWED_GROWTH = {"threads": 4, "descriptors": 8, "resident_mib": 20}
 
 def run(name: str, real_time: bool) -> str:
     """Keep a tenth of the fleet in mid-upgrade, and change a tenth of those before each round."""
-    driver, method = Ours(), report.method()
+    driver, method = Ours(), results.method()
     readings = {}
     with bed.running() as servers:
         originals = Originals(servers, driver, dict.fromkeys(shapes_of(name)))

@@ -69,8 +69,10 @@ class Snapshot:
 
 
 class Storage:
-    def __init__(self, database: Path, etcd_url: str, wait_for: Callable[[set[str]], None]) -> None:
-        """`wait_for` returns when the API server has caught up with these resources."""
+    def __init__(
+        self, database: Path, etcd_url: str, wait_for: Callable[[set[str], str], None]
+    ) -> None:
+        """`wait_for` returns when the API server has these resources up to that revision."""
         self._sql = sqlite3.connect(database, timeout=60)
         self._sql.row_factory = sqlite3.Row
         self._etcd_url = etcd_url
@@ -135,8 +137,9 @@ class Storage:
                 else {"request_put": {"key": _encode(key), "value": b64encode(value).decode()}}
                 for key, value in batch
             ]
-            self._etcd("txn", {"success": operations})
-        self._wait_for({key.split("/")[-3] for key in values})
+            revision = self._etcd("txn", {"success": operations})["header"]["revision"]
+        if values:
+            self._wait_for({key.split("/")[-3] for key in values}, revision)
 
     def _etcd(self, call: str, body: Json) -> Json:
         response = urllib3.request("POST", f"{self._etcd_url}/v3/kv/{call}", json=body, timeout=300)
