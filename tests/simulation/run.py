@@ -53,16 +53,17 @@ class Task:
 class Run:
     current = None
 
-    def __init__(self, seed=0):
+    def __init__(self, seed=0, lag=0):
         Run.current = self
         random.seed(seed)
         self.random = random.Random(seed)
         self.tasks, self.trace, self.problems = [], [], []
         self._last, self._switching = None, self.random.choice((0.03, 0.1, 0.3, 1))
         self._outlived = False
-        self._lag, self._cached = self.random.choice((0, 0, 0.5)), None
+        self._lag, self._cached = lag, None
         self._status, self._facts = WORLD.status(), invariants.facts(WORLD.record())
         WORLD.api.on_change, WORLD.cached = self._on_change, self._read_cache
+        self._read_cache(None)
 
     def race(self, *tasks):
         self.tasks += tasks
@@ -154,6 +155,8 @@ class Run:
         ):
             where = "".join(traceback.format_tb(error.__traceback__)[-3:])
             self.problems.append(f"{task.name} raises {type(error).__name__}: {error}\n{where}")
+        elif isinstance(error.__cause__, Unavailable) and not any(it.faults for it in self.tasks):
+            self.problems.append(f"a request fails for nothing but a race: {task}: {error}")
         elif task.committed and reasons.UNCONFIRMED not in str(error):
             self.problems.append(f"a refused request has changed the cluster: {task}")
 

@@ -53,10 +53,11 @@ class Schedule:
     state: str
     tasks: list
     seed: int = 0
+    lag: float = 0  # the chance that the cache has not moved since it was last read
 
     def start(self):
         WORLD.restore(saved(self.state))
-        return Run(self.seed)
+        return Run(self.seed, self.lag)
 
 
 @cache
@@ -90,12 +91,13 @@ def race(seed):
     tasks += [Task("controllers", (rng.randrange(12),)), *[Task("converge")] * rng.randrange(2)]
     # The late ones meet what a dead or stalled holder has left.
     late = 0.3 * any(task.faults for task in tasks)
+    spread = rng.choice((0.05, 0.2, 0.6))
     for task in tasks[1:]:
-        task.delay = rng.uniform(0, 0.6) + (rng.choice((25, 60)) if rng.random() < late else 0)
+        task.delay = rng.uniform(0, spread) + (rng.choice((25, 60)) if rng.random() < late else 0)
         # Magnum refuses most requests whose snapshot shows another in progress.
         if task in tasks[: len(requests)] and state != "nothing" and rng.random() < 0.7:
             task.delay, task.queued = 0, task.delay + 0.05
-    return Schedule(f"race {seed}", state, tasks, seed)
+    return Schedule(f"race {seed}", state, tasks, seed, rng.choice((0, 0.5, 1)))
 
 
 def single_faults(faults):
