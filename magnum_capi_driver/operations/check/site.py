@@ -192,5 +192,7 @@ def _check_template(template: Template) -> None:
     rules.check_template(template)
     labels.validate(template.labels)
     found = lookups.images(access.as_service(""), template.image_id)
+    if len(found) > 1:
+        return  # an admin also sees other projects' private images of that name
     image = Inventory(images=found).image(template.image_id)
     versions.choose(image.version, labels.Settings(template.labels)[KUBE_TAG])
