@@ -36,4 +36,11 @@ OPTIONS: list[cfg.Opt] = [
         help="Seconds without a newly ready machine after which an update counts as failed. "
         "It still completes by itself if it recovers.",
     ),
+    cfg.IntOpt(
+        "server_retry_interval",
+        default=300,
+        min=1,
+        help="Seconds after which an operation replaces a new machine whose server the cloud "
+        "refused or put in ERROR. The OpenStack provider never tries such a server again.",
+    ),
 ]

@@ -92,6 +92,7 @@ class Server:
 
     name: str
     fault: str
+    given_up: bool = False  # the provider will not try again
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -112,6 +113,7 @@ class Observed:
     addons: tuple[AddonObject, ...] = ()
     origins: Mapping[tuple[str, str], str] = field(default_factory=dict)
     faults: Mapping[str, str] = field(default_factory=dict)  # by server name
+    given_up: frozenset[str] = frozenset()  # those of them that are final
 
     def pool(self, topology_name: str) -> Pool | None:
         return next((pool for pool in self.pools if pool.topology_name == topology_name), None)

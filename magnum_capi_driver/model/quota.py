@@ -28,7 +28,6 @@ def needs(before: Record | None, after: Record, replaced: Collection[str]) -> Ne
     """Each group makes a batch of new machines before it removes old ones.
 
     For a new version the groups roll in turn, control plane first, and otherwise all at once.
-    The provider does not retry a server that the quota has refused.
     """
     in_turn = before is not None and before.version != after.version
     held, peak = Counter[str](), Counter[str]()

@@ -109,7 +109,7 @@ def is_deleting(cluster: Json) -> bool:
 def clock() -> Clock:
     options = CONF.capi_topology
     grace = options.lock_timeout + _GRACE_BEYOND_LOCK_TIMEOUT
-    return Clock(time.time(), options.progress_timeout, grace)
+    return Clock(time.time(), options.progress_timeout, grace, options.server_retry_interval)
 
 
 def _annotation(cluster: Json | None) -> str | None:

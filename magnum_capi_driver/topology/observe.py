@@ -62,6 +62,7 @@ def reduce(kind: Kind, obj: Json) -> Part:
 def assemble(parts: Iterable[Part]) -> observed.Observed:
     found = None
     pools, machines, addon_objects, origins, faults = [], [], [], {}, {}
+    given_up = set()
     for part in parts:
         if isinstance(part, observed.Origin):
             if part.template:
@@ -71,6 +72,8 @@ def assemble(parts: Iterable[Part]) -> observed.Observed:
         elif isinstance(part, observed.Server):
             if part.fault:
                 faults[part.name] = part.fault
+            if part.given_up:
+                given_up.add(part.name)
         elif isinstance(part, observed.Pool):
             pools.append(part)
         elif isinstance(part, observed.Cluster):
@@ -85,6 +88,7 @@ def assemble(parts: Iterable[Part]) -> observed.Observed:
         addons=tuple(sorted(addon_objects, key=lambda each: (each.kind, each.name))),
         origins=origins,
         faults=faults,
+        given_up=frozenset(given_up),
     )
 
 

@@ -85,4 +85,5 @@ def server(obj: Json) -> observed.Server:
     # The provider leaves this condition standing while a later attempt boots.
     elif reason != "InstanceCreateFailed" or not at(obj, "status", "instanceID"):
         fault = conditions.message("InstanceReady")
-    return observed.Server(obj["metadata"]["name"], fault)
+    given_up = bool(fault) and reason in ("InstanceStateError", "InstanceCreateFailed")
+    return observed.Server(obj["metadata"]["name"], fault, given_up)

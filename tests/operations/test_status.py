@@ -7,7 +7,6 @@ import fixtures
 
 from magnum_capi_driver import store
 from magnum_capi_driver.operations import requests
-from magnum_capi_driver.sandbox.controllers.kinds import KINDS
 from tests import pools
 from tests.operations import services
 from tests.operations.outcomes import NEXT, PATCHED, OutcomeTest
@@ -15,13 +14,10 @@ from tests.operations.outcomes import NEXT, PATCHED, OutcomeTest
 
 class StatusTest(OutcomeTest):
     def pass_time(self, seconds):
+        # Every new machine would otherwise be old enough for another try.
+        self.config(server_retry_interval=100_000)
         clock = types.SimpleNamespace(time=lambda: time.time() + seconds, monotonic=time.monotonic)
         self.useFixture(fixtures.MonkeyPatch("magnum_capi_driver.operations.locked.time", clock))
-
-    def replace(self, uuid, name):
-        """Do what a health check does to a machine that never joins."""
-        path = KINDS["Machine"].path(self.key(uuid)[0])
-        self.kube.api.request("DELETE", f"{path}/{name}")
 
     def test_upgrade_is_in_progress_and_healthy_at_every_step(self):
         uuid = self.cluster()
@@ -106,7 +102,7 @@ class StatusTest(OutcomeTest):
         )
 
         self.cloud.set_quota(project, instances=3)
-        self.replace(uuid, stuck)
+        self.config(server_retry_interval=300)
         row = self.settle(uuid, through_failure=True)
         self.assertEqual((None, 2), (row.status_reason, row.node_count))
 

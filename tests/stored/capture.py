@@ -29,6 +29,8 @@ class Capture(base.OperationsTest):
             uuid,
             "GPU pool",
             role="gpu",
+            labels={"availability_zone": "AZ2"},
+            merge_labels=True,
             image_id="ubuntu-2404-gpu-kube-v1.33.5",
             flavor_id="g1.gpu",
             node_labels={"accelerator": "yes"},

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from magnum_capi_driver.model import addons, names, network, placement
-from magnum_capi_driver.model.observed import Observed
+from magnum_capi_driver.model.observed import Machine, Observed
 from magnum_capi_driver.model.plans.resize import current_size
 from magnum_capi_driver.model.progress import Progress
 from magnum_capi_driver.model.record import Operation, Record
@@ -32,7 +32,9 @@ class Chores:
         return any(vars(self).values())
 
 
-def due(record: Record, observed: Observed, progress: Progress | None) -> Chores:
+def due(
+    record: Record, observed: Observed, progress: Progress | None, retry_before: float
+) -> Chores:
     chores = Chores(
         apply_addons=addons.due(record, observed),
         hand_over_address=network.address_due(record, observed),
@@ -48,9 +50,7 @@ def due(record: Record, observed: Observed, progress: Progress | None) -> Chores
         delete_machines=tuple(
             machine.name
             for machine in observed.machines
-            if machine.name in operation.abandoned_machines
-            # Before it reads as outdated, its replacement would be as broken.
-            and not (machine.node_name or machine.up_to_date or machine.deleting)
+            if _is_hopeless(machine, operation, observed, retry_before)
         ),
         revoke_credentials=bool(operation.retired_credentials)
         and not (chores.apply_addons or addons.obstacles(record, observed)),
@@ -86,6 +86,17 @@ def _remaining(
         retired_credentials=() if chores.revoke_credentials else operation.retired_credentials,
         leaving=tuple(group for group in operation.leaving if group.uuid not in progress.gone),
     )
+
+
+def _is_hopeless(
+    machine: Machine, operation: Operation, observed: Observed, retry_before: float
+) -> bool:
+    if machine.node_name or machine.deleting:
+        return False
+    # Before an abandoned one reads as outdated, its replacement would be as broken.
+    abandoned = machine.name in operation.abandoned_machines and not machine.up_to_date
+    refused = machine.server_name in observed.given_up and machine.created_at < retry_before
+    return abandoned or refused
 
 
 def _scales(record: Record, observed: Observed) -> tuple[Scale, ...]:

@@ -1,5 +1,6 @@
 """A cluster's true status, and the writes that make its rows say so."""
 
+import math
 from dataclasses import dataclass, field
 
 from magnum_capi_driver.model import addons, columns, labels
@@ -20,6 +21,7 @@ class Clock:
     progress_timeout: float
     # How long a request can be on its way from Magnum's first save to the cluster's lock.
     request_grace: float
+    server_retry_interval: float = math.inf
 
     def is_recent(self, row: ClusterRow | GroupRow) -> bool:
         return self.now - row.changed_at < self.request_grace
@@ -57,11 +59,11 @@ def decide(rows: Rows, observed: Observed, clock: Clock, obstacle: str | None = 
     if stored.operation:
         obstacles = [*filter(None, [obstacle]), *addons.obstacles(stored, observed)]
         progress = assess(stored, observed, obstacles)
-    due = chores.due(stored, observed, progress)
+    due = chores.due(stored, observed, progress, clock.now - clock.server_retry_interval)
     if _request_is_on_its_way(rows, stored, clock):
         return Verdict(chores=due)
     record = stored if obstacle else chores.after(stored, observed, progress, due)
-    writes = _Report(rows, stored, record, observed, progress, clock).writes()
+    writes = _Report(rows, stored, record, observed, progress, clock, obstacle).writes()
     return Verdict(writes, due, None if record is stored else record)
 
 
@@ -110,6 +112,7 @@ class _Report:
     observed: Observed
     progress: Progress | None
     clock: Clock
+    obstacle: str | None
 
     def writes(self) -> Writes:
         rows, record = self.rows, self.record
@@ -141,7 +144,9 @@ class _Report:
 
         status = _status(rows.cluster, record, failure, done=not record.operation)
         notice = reasons.notice(rows.cluster, lost)
-        reason = reasons.join(failure or self._reason(), drift, notice)
+        reason = failure or self._reason()
+        unsaid = self.obstacle if self.obstacle and self.obstacle not in (reason or "") else None
+        reason = reasons.join(reason, unsaid, drift, notice)
         cluster = {"status": status, "status_reason": reason, **self._facts()}
         return Writes(
             repair.cluster | changed(rows.cluster, cluster),

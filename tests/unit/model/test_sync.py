@@ -159,6 +159,16 @@ class OperationTest(SyncTestCase):
         self.assertEqual("UPDATE_IN_PROGRESS", cluster.status)
         self.assertIn("Keystone does not answer", cluster.status_reason)
 
+    def test_a_machine_that_the_cloud_refused_gets_another_try_after_a_while(self):
+        after, rows = self.upgrade()
+        observed = running(after)
+        for name, node in (("worker-0", None), ("worker-1", "joined")):
+            observed = with_machine(observed, name, node_name=node, server_name=name, ready=False)
+        observed = replace(observed, given_up=frozenset(["worker-0", "worker-1"]))
+        for later, doomed in ((299, ()), (301, ("worker-0",))):
+            verdict = decide(rows, observed, replace(clock(later), server_retry_interval=300))
+            self.assertEqual(doomed, verdict.chores.delete_machines)
+
     def test_a_deleted_group_keeps_its_row_for_as_long_as_its_machines(self):
         self.record = with_group(self.record, "extra")
         self.rows = rows_of(self.record)
