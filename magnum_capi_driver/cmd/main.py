@@ -44,11 +44,16 @@ class Manage(app.App):
 
 def _load_configuration(options: argparse.Namespace) -> None:
     # Imported here, once the warnings of Magnum's libraries are captured.
+    from oslo_db import options as database_options
     from oslo_log import log
 
     from magnum_capi_driver.conf import CONF
 
     log.register_options(CONF)
+    # A service waits for its database, but a person wants to be told.
+    CONF.register_opts(database_options.database_opts, "database")
+    CONF.set_override("max_retries", 1, "database")
+    CONF.set_override("retry_interval", 0, "database")
     CONF(
         [
             *(f"--config-file={path}" for path in options.config_file),
