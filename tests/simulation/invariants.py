@@ -37,7 +37,7 @@ def machines_differ(record):
     return [] if found == wanted else [f"machines differ from the record: {found} != {wanted}"]
 
 
-def at_rest(must_be_gone=False, late_inserts=False):
+def at_rest(must_be_gone=False, orphans_by_magnum=False):
     """What is wrong with an end state."""
     status, record = WORLD.status(), WORLD.record()
     if must_be_gone and status:
@@ -45,7 +45,7 @@ def at_rest(must_be_gone=False, late_inserts=False):
     if record is None:
         if status not in (None, "CREATE_FAILED"):
             return [f"there is no Cluster, and the status is {status}"]
-        return [] if status else _left_behind(late_inserts)
+        return [] if status else _left_behind(orphans_by_magnum)
     if status not in ("CREATE_COMPLETE", "UPDATE_COMPLETE") or record.operation:
         reason = status and WORLD.rows("cluster")[0].status_reason
         return [f"the cluster does not come to rest: {status} ({reason}), {record.operation}"]
@@ -87,11 +87,11 @@ def _cloud_differs(record):
     return problems
 
 
-def _left_behind(late_inserts):
+def _left_behind(orphans_by_magnum):
     # The Lease of a holder that died expires, and the next holder removes it.
     left = [kind for kind, found in WORLD.api.objects.items() if found and kind != "Lease"]
     left += [kind for kind, found in WORLD.cloud.made.items() if found]
-    if not late_inserts:
+    if not orphans_by_magnum:
         left += [table for table in ("nodegroup", "x509keypair") if WORLD.rows(table)]
     return [f"left behind: {', '.join(left)}"] if left else []
 

@@ -59,7 +59,7 @@ class Run:
         self.random = random.Random(seed)
         self.tasks, self.trace, self.problems = [], [], []
         self._last, self._switching = None, self.random.choice((0.03, 0.1, 0.3, 1))
-        self._outlived = False
+        self._orphans = False
         self._lag, self._cached = lag, None
         self._status, self._facts = WORLD.status(), invariants.facts(WORLD.record())
         WORLD.api.on_change, WORLD.cached = self._on_change, self._read_cache
@@ -82,7 +82,7 @@ class Run:
             controllers.converge(WORLD.api)
             polled = (WORLD.status() or "").endswith("_IN_PROGRESS")
             self.race(Task("status_poll" if polled else "health_poll"))
-            if not (problems := invariants.at_rest(deleted, self._outlived)):
+            if not (problems := invariants.at_rest(deleted, self._orphans)):
                 return
         raise Violation(problems[0])
 
@@ -148,6 +148,8 @@ class Run:
         # Magnum itself fails if its database does, or if a row goes while it works on it.
         magnums = steps.MAGNUM in task.down or isinstance(error, exception.ResourceNotFound)
         magnums |= isinstance(error, IndexError) and not WORLD.rows("nodegroup")
+        # Nobody can find certificates whose references Magnum failed to save.
+        self._orphans |= task.name == "create" and steps.MAGNUM in task.down
         if magnums:
             return
         if not isinstance(error, exception.MagnumException) and not (
@@ -193,7 +195,7 @@ class Run:
         version, changes = WORLD.api.version, WORLD.database.total_changes
         # Magnum inserts rows without asking whether the cluster is still there.
         if task.name.startswith("create") and str(step) != "magnum create_cluster":
-            self._outlived |= step.service == steps.MAGNUM and self._status in _GOING
+            self._orphans |= step.service == steps.MAGNUM and self._status in _GOING
         result = call()
         wrote = (version, changes) != (WORLD.api.version, WORLD.database.total_changes)
         wrote |= step.service == steps.CLOUD and step.writes

@@ -26,8 +26,20 @@ class Thread(greenlet.greenlet):
 class Scheduler:
     def __init__(self):
         self.main = greenlet.getcurrent()
-        self.now = EPOCH
+        self._now = EPOCH
         self.threads = []
+
+    @property
+    def now(self):
+        return self._now
+
+    @now.setter
+    def now(self, seconds):
+        self._now = seconds
+        # The rows' timestamps come from here.
+        timeutils.set_time_override(
+            datetime.fromtimestamp(seconds, timezone.utc).replace(tzinfo=None)
+        )
 
     @property
     def task(self):
@@ -93,16 +105,12 @@ SCHEDULER = Scheduler()
 
 def install():
     """Take over this process's clock, and the driver's threads."""
+    SCHEDULER.now = EPOCH
     time.time = time.monotonic = lambda: SCHEDULER.now
     # oslo.db calls sleep(0) inside a transaction, and all our threads share one connection.
     time.sleep = lambda seconds: seconds and SCHEDULER.sleep(seconds)
-    timeutils.utcnow = lambda: utc().replace(tzinfo=None)
     lock.threading = SimpleNamespace(Event=_Event, Thread=_renewer)
     parallel.threading = SimpleNamespace(Thread=_inline)
-
-
-def utc():
-    return datetime.fromtimestamp(SCHEDULER.now, timezone.utc)
 
 
 def stamp():
