@@ -9,6 +9,26 @@ from tests.controllers import validators
 from tests.scenarios.base import Scenario
 
 INIT, JOIN = "/run/kubeadm/kubeadm.yaml", "/run/kubeadm/kubeadm-join-config.yaml"
+# It would be a template, a comment and a mapping, if it did not stay text.
+AWKWARD = "{{ 7 * 7 }} {% raw %} # 'a': b"
+FIELDS = (
+    "--docker-volume-size=20",
+    "--http-proxy=http://proxy.example:3128",
+    "--https-proxy=http://proxy.example:3128",
+    "--no-proxy=.example",
+    "--insecure-registry=registry.example:5000",
+)
+LABELS = {
+    "admission_control_list": "AlwaysPullImages",
+    "api_server_cert_sans": "api.example",
+    "audit_log_enabled": "true",
+    "boot_volume_size": "40",
+    "container_infra_prefix": "registry.example:5000/mirror/",
+    "etcd_blockdevice_size": "10",
+    "keystone_auth_enabled": "true",
+    "oidc_client_id": AWKWARD,
+    "oidc_issuer_url": "https://login.example",
+}
 
 
 def render(server):
@@ -26,10 +46,16 @@ def kubeadm_file(user_data):
     return found
 
 
+def contents(user_data):
+    for file in yaml.safe_load(user_data)["write_files"]:
+        encoded = file.get("encoding") == "base64"
+        yield base64.b64decode(file["content"]).decode() if encoded else file["content"]
+
+
 class BootstrapDataTest(Scenario):
     def test_each_kind_of_machine_gets_valid_data(self):
-        labels = {"audit_log_enabled": "true", "boot_volume_size": "40"}
-        uuid = self.cluster(self.template(labels=labels), "--keypair=svc-account", masters=3)
+        template = self.template(*FIELDS, labels=LABELS)
+        uuid = self.cluster(template, "--keypair=svc-account", masters=3)
         servers = {server["name"]: server for server in self.cloud.inventory()["servers"]}
 
         kinds = set()
@@ -40,6 +66,8 @@ class BootstrapDataTest(Scenario):
             self.assertIsNone(validators.cloud_init_schema(user_data))
             self.assertIsNone(validators.kubeadm_config_validate(kubeadm["content"]))
             self.assert_node_matches(machine, server, kubeadm["content"])
+            if machine.control_plane:
+                self.assertIn(AWKWARD, "".join(contents(user_data)))
             kinds.add((machine.control_plane, kubeadm["path"]))
         self.assertEqual({(True, INIT), (True, JOIN), (False, JOIN)}, kinds)
 

@@ -116,10 +116,10 @@ def _available(scope: Scope, machine: Json, ready: Condition) -> Condition:
 
 def _up_to_date(scope: Scope, machine: Json) -> Condition:
     owner = scope.owner(machine, "KubeadmControlPlane", "MachineDeployment")
-    # Once its templates are gone, a deleting Machine could only look newer than it is.
-    if owner is None or (
-        deleting(machine) and conditions.read(machine, "UpToDate").status is False
-    ):
+    # Upstream judges a worker by its MachineSet, which outlasts its server. A master is judged by
+    # its parts, and so looks up to date again once they are gone.
+    outdated = conditions.read(machine, "UpToDate").status is False
+    if owner is None or (deleting(machine) and outdated and not is_control_plane(machine)):
         return conditions.read(machine, "UpToDate")
     if reasons := MachineGroup(scope, owner).outdated(machine):
         return flag("UpToDate", False, "\n".join(f"* {reason}" for reason in reasons))
