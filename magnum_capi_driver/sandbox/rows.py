@@ -15,7 +15,7 @@ from magnum_capi_driver.sandbox.processes import SandboxError
 Json = dict[str, Any]
 T = TypeVar("T")
 
-TIMEOUT = 300
+TIMEOUT = 900
 
 
 def log_in(cloud: str) -> session.Session:

@@ -98,6 +98,8 @@ class Sandbox:
             "OS_CLIENT_CONFIG_FILE": str(self.keystone.write_clouds_yaml()),
             "OS_CLOUD": "demo",
             "PATH": os.pathsep.join(path),
+            # `openstack coe cluster config` fails without it.
+            "SHELL": os.environ.get("SHELL", "/bin/sh"),
         }
         self.environment = clean_environment() | variables
         # For a second terminal to source.
