@@ -20,7 +20,11 @@ def create_cluster(context: Any, cluster: Any, timeout_minutes: int | None) -> N
     cluster.stack_id = locked.locate(convert.cluster_row(cluster))[1]
     cluster.save()
     authorities = partial(certificates.authorities, context, cluster)
-    create.create(context, convert.cluster_row(cluster), timeout_minutes, authorities)
+    try:
+        create.create(context, convert.cluster_row(cluster), timeout_minutes, authorities)
+    except Exception:
+        delete.keep_wish(cluster.uuid)
+        raise
 
 
 def update_cluster(context: Any, cluster: Any) -> None:

@@ -9,7 +9,7 @@ from magnum_capi_driver import store
 from magnum_capi_driver.kube import client, errors
 from magnum_capi_driver.model import columns, kinds, names, progress
 from magnum_capi_driver.model.errors import Refusal, Unavailable
-from magnum_capi_driver.model.rows import ClusterRow
+from magnum_capi_driver.model.rows import ClusterRow, Rows
 from magnum_capi_driver.model.sync import deletion
 from magnum_capi_driver.operations import classes, credentials, locked, observe, teardown
 from magnum_capi_driver.store import certificates
@@ -42,8 +42,18 @@ def delete(context: Any, row: ClusterRow) -> None:
                 client.connect().delete(kinds.CLUSTER, *locked.locate(row))
     except Unavailable as error:
         LOG.warning("Cluster %s: the polls take its delete from here: %s", row.uuid, error)
-        rows = locked.existing_rows(row.uuid)
-        store.write(rows, deletion.begin(rows), lambda: None, force=True)
+        _mark(locked.existing_rows(row.uuid))
+
+
+def keep_wish(uuid: str) -> None:
+    """Mark the node groups that Magnum has made since an early delete, before it fails a create."""
+    if (rows := store.read(uuid)) and rows.deleting:
+        _mark(rows)
+
+
+def _mark(rows: Rows) -> None:
+    """Without the lock, which an outage withholds."""
+    store.write(rows, deletion.begin(rows), lambda: None, force=True)
 
 
 def proceed(held: locked.Held) -> bool:
