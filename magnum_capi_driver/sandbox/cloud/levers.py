@@ -68,10 +68,14 @@ def set_quota(call: Call, project_id: str) -> None:
 def inventory(call: Call) -> Item:
     kinds = {quota.kind for quota in quotas.QUOTAS.values()}
     kinds |= {"images", "flavors", "listeners", "pools", "members", "healthmonitors"}
-    return {
+    found = {
         kind: _of_project(call, list(call.cloud[kind].values()))
         for kind in call.query.getlist("kind") or sorted(kinds)
     }
+    if fields := call.query.getlist("field"):
+        for kind, items in found.items():
+            found[kind] = [{key: item[key] for key in fields if key in item} for item in items]
+    return found
 
 
 @api.route("GET", "/requests", anonymous=True)

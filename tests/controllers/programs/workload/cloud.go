@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
 )
@@ -38,9 +39,17 @@ type cloud struct {
 	}
 }
 
-func readCloud(url string) (*cloud, error) {
-	const kinds = "kind=servers&kind=images&kind=ports&kind=floatingips&kind=members"
-	response, err := http.Get(url + "/control/inventory?" + kinds)
+// Only these are asked for: the servers' user data alone would be megabytes at each poll.
+var wanted = url.Values{
+	"kind": {"servers", "images", "ports", "floatingips", "members"},
+	"field": {
+		"id", "name", "status", "booted_image", "kube_version", "device_id", "fixed_ips",
+		"floating_ip_address", "fixed_ip_address", "address", "loadbalancer_id",
+	},
+}
+
+func readCloud(root string) (*cloud, error) {
+	response, err := http.Get(root + "/control/inventory?" + wanted.Encode())
 	if err != nil {
 		return nil, err
 	}
