@@ -27,7 +27,7 @@ T = TypeVar("T")
 WATCH_SECONDS = 55
 SILENCE_SECONDS = WATCH_SECONDS + 15
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 8.0
-# How many request timeouts a reader waits for a list, which has many pages in a large fleet.
+# How many request timeouts a reader waits for a list's next page. A large fleet has many.
 _LIST_PATIENCE = 3
 
 
@@ -89,6 +89,7 @@ class _Mirror:
         self._current_until = 0.0
         # Clear during a list that should succeed, which readers therefore wait for.
         self._settled = threading.Event()
+        self._pages = 0
         self._trouble = ""
         self._pid = os.getpid()
 
@@ -98,7 +99,9 @@ class _Mirror:
     def require_current(self) -> None:
         if time.monotonic() < self._current_until:
             return
-        self._settled.wait(_LIST_PATIENCE * CONF.capi_topology.request_timeout)
+        patience, pages = _LIST_PATIENCE * CONF.capi_topology.request_timeout, self._pages
+        while not self._settled.wait(patience) and self._pages != pages:
+            pages = self._pages
         if time.monotonic() >= self._current_until:
             raise Unavailable(self._trouble or "The management cluster does not answer")
 
@@ -141,6 +144,7 @@ class _Mirror:
         source, found = self.source, {}
         pages = client.connect().pages(source.kind, None, source.selector, source.metadata_only)
         for page in pages:
+            self._pages += 1
             found.update({_name(obj): self._reduce(source.kind, obj) for obj in page["items"]})
         self._replace(found)
         return str(page["metadata"]["resourceVersion"])
