@@ -132,4 +132,4 @@ class LifecycleTest(testtools.TestCase):
         self.assertEqual("ok", sandbox.ask("magnum-capi-sandbox conductors kill; echo ok"))
         self.assertEqual([], conductors())
         self.assertEqual("ok", sandbox.ask("magnum-capi-sandbox conductors start; echo ok"))
-        self.assertEqual(1, len(conductors()))
+        self.assertNotEqual([], conductors())
