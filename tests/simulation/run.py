@@ -77,6 +77,13 @@ class Run:
         """Only the controllers and Magnum's polls act from here on."""
         self._lag = 0
         deleted = any(task.name == "delete" and task.accepted for task in self.tasks)
+        # Nobody can find certificates whose references Magnum has failed to save.
+        self._orphans |= any(
+            task.name == "create"
+            and (task.killed or steps.MAGNUM in task.down)
+            and "kube POST Lease" not in map(str, task.steps)
+            for task in self.tasks
+        )
         for _ in range(_ROUNDS_TO_REST):
             SCHEDULER.sleep(60)
             controllers.converge(WORLD.api)
@@ -148,8 +155,6 @@ class Run:
         # Magnum itself fails if its database does, or if a row goes while it works on it.
         magnums = steps.MAGNUM in task.down or isinstance(error, exception.ResourceNotFound)
         magnums |= isinstance(error, IndexError) and not WORLD.rows("nodegroup")
-        # Nobody can find certificates whose references Magnum failed to save.
-        self._orphans |= task.name == "create" and steps.MAGNUM in task.down
         if magnums:
             return
         if not isinstance(error, exception.MagnumException) and not (
@@ -201,8 +206,9 @@ class Run:
         wrote |= step.service == steps.CLOUD and step.writes
         on_the_wire = in_flight and step.service == steps.KUBE
         fenced = step.service != steps.MAGNUM and not on_the_wire and "Lease" not in step.action
-        # A delete that cannot get the lock marks the rows without it.
-        if wrote and fenced and task.deposed and task.name != "delete":
+        # Marking the rows for deletion is the one write that needs no lock.
+        marks = str(step) == "store write" and WORLD.status() == "DELETE_IN_PROGRESS"
+        if wrote and fenced and task.deposed and not (marks and task.name in ("create", "delete")):
             self.problems.append(f"a holder writes after losing its lease: {step} by {task}")
         if step.writes and (status := WORLD.status()) != self._status:
             self._status = status
