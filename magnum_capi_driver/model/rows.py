@@ -8,6 +8,10 @@ from magnum_capi_driver.model.record import Proxy, Taint
 
 Columns = dict[str, Any]
 
+# A delete puts this in each group's `version`. Magnum's handlers can overwrite every status, and
+# never save that column.
+DELETE_MARK = "deleting"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Inherited:
@@ -91,9 +95,8 @@ class Rows:
 
     @property
     def deleting(self) -> bool:
-        """Magnum's node group handlers overwrite the cluster's status, so delete marks more."""
         return self.cluster.status.startswith("DELETE_") or any(
-            row.is_default and row.status.startswith("DELETE_") for row in self.groups
+            row.version == DELETE_MARK for row in self.groups
         )
 
 

@@ -16,7 +16,7 @@ from oslo_db.sqlalchemy import enginefacade
 from sqlalchemy import Connection, bindparam, case, delete, or_, select, update
 
 from magnum_capi_driver.model.errors import Refusal, Unavailable
-from magnum_capi_driver.model.rows import ClusterRow, GroupRow, Rows, Template, Writes
+from magnum_capi_driver.model.rows import DELETE_MARK, ClusterRow, GroupRow, Rows, Template, Writes
 from magnum_capi_driver.store import convert
 
 _clusters = models.Cluster.__table__
@@ -120,6 +120,9 @@ def _write_group(
 ) -> None:
     values = convert.for_magnum(columns)
     query = update(_groups).where(_groups.c.uuid == row.uuid)
+    if values.get("version", DELETE_MARK) != DELETE_MARK:
+        # A delete that could not get the lock may have marked the row meanwhile.
+        query = query.where(_groups.c.version.is_distinct_from(DELETE_MARK))
     same_count = _groups.c.node_count == row.node_count
     if not force:
         query = query.where(same_count, _groups.c.status == row.status)

@@ -1,14 +1,16 @@
 """What the rows of a cluster that is being deleted say."""
 
 from magnum_capi_driver.model import columns
-from magnum_capi_driver.model.rows import Rows, Writes, changed
+from magnum_capi_driver.model.rows import DELETE_MARK, Rows, Writes, changed
 from magnum_capi_driver.model.sync.verdict import Clock
+
+_MARKED = {"status": columns.DELETING, "version": DELETE_MARK}
 
 
 def begin(rows: Rows) -> Writes:
     """Write every row, also on a repeated delete, which thereby gets its time anew."""
     deleting = {"status": columns.DELETING, "status_reason": None}
-    return Writes(deleting, {group.uuid: deleting for group in rows.groups})
+    return Writes(deleting, {group.uuid: deleting | _MARKED for group in rows.groups})
 
 
 def waiting(rows: Rows, blocker: str | None, clock: Clock) -> Writes:
@@ -20,5 +22,5 @@ def waiting(rows: Rows, blocker: str | None, clock: Clock) -> Writes:
             "status": "DELETE_FAILED",
             "status_reason": f"Timed out, still trying: {blocker}",
         }
-    groups = {row.uuid: changed(row, {"status": columns.DELETING}) for row in rows.groups}
+    groups = {row.uuid: changed(row, _MARKED) for row in rows.groups}
     return Writes(changed(rows.cluster, cluster), columns.without_empty(groups))

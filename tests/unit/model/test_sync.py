@@ -201,8 +201,10 @@ class AutoscalerTest(SyncTestCase):
 
 
 class DeletionTest(SyncTestCase):
-    def test_a_delete_outlasts_a_handler_that_overwrites_the_status(self):
-        rows = saved(written(self.rows, deletion.begin(self.rows)), status="UPDATE_FAILED")
+    def test_a_delete_outlasts_handlers_that_overwrite_every_status(self):
+        rows = written(self.rows, deletion.begin(self.rows))
+        for uuid in ("master", "worker", None):
+            rows = saved(rows, uuid, status="UPDATE_FAILED")
         self.assertTrue(rows.deleting)
 
     def test_a_blocked_delete_fails_in_time_and_goes_on_once_it_is_free(self):
