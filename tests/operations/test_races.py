@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from unittest import mock
 
 from magnum.common import exception
+from oslo_config import cfg
 from testtools.matchers import MismatchError
 
 from magnum_capi_driver import store
@@ -108,7 +109,9 @@ class StalePollTest(RaceTest):
             self.until(checked.is_set, "the poll's transaction")
         self.pass_time(self.uuid)
         upgrade = self.background(self.upgrade)
-        self.until(lambda: "kube POST Lease" in upgrade.later_steps[:-1], "the upgrade")
+        # This is where it has to wait. SQLite has no locking read.
+        step = "store write" if cfg.CONF.database.connection.startswith("sqlite") else "store read"
+        self.until(lambda: step in upgrade.later_steps, "the upgrade")
         resume.set()
         poll.finish()
         upgrade.finish()
@@ -182,5 +185,25 @@ class RequestsTest(RaceTest):
         resize.finish()
         self.assertRaises(exception.NotSupported, addition)
         self.assertEqual("UPDATE_FAILED", self.row(uuid).status)
+        self.settle(uuid, "DELETE_COMPLETE", through_failure=True)
+        self.assertEqual(set(), self.remains(uuid, name))
+
+    def test_a_delete_that_arrives_before_the_node_groups_exist_is_kept(self):
+        create = self.later_create(self.old)
+        uuid = create.answer["uuid"]
+        creating = self.background(create, pause="magnum create_nodegroup")
+        services.Message(services.admin_context(), "cluster_delete", uuid=uuid)()
+        self.assertRaises(exception.NotSupported, creating.finish)
+        self.settle(uuid, "DELETE_COMPLETE", through_failure=True)
+
+    def test_a_delete_outlasts_refusals_that_overwrite_the_status_of_every_row(self):
+        uuid, later = self.cluster(self.old), self.user.later
+        name = self.key(uuid)[1]
+        requests = later.resize(uuid, 2), later.resize(uuid, 3, nodegroup="default-master")
+        self.user.delete(uuid)
+        for request in requests:
+            self.assertRaises(exception.NotSupported, request)
+        rows = [self.row(uuid), *self.groups(uuid).values()]
+        self.assertEqual({"UPDATE_FAILED"}, {row.status for row in rows})
         self.settle(uuid, "DELETE_COMPLETE", through_failure=True)
         self.assertEqual(set(), self.remains(uuid, name))
