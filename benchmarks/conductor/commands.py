@@ -107,7 +107,8 @@ class Commands:
             dns_nameserver="192.0.2.53",
             network_driver="calico",
             master_lb_enabled=True,
-            labels={"kube_tag": version},
+            # The default /24 has too few addresses for 500 nodes.
+            labels={"kube_tag": version, "fixed_subnet_cidr": "10.0.0.0/22"},
         )
         template.create()
         return str(template.uuid)
