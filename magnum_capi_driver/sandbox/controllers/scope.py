@@ -87,14 +87,17 @@ class Scope:
     def differs(self, wanted: Json) -> bool:
         return not objects.covers(self._current(wanted), _stamped(wanted))
 
-    def apply(self, wanted: Json, dry_run: bool = False) -> Json:
-        """Server-side apply, so that a field which is no longer wanted goes away."""
+    def apply(self, wanted: Json, dry_run: bool = False, read: Json | None = None) -> Json:
+        """Server-side apply, so that a field which is no longer wanted goes away.
+
+        `read` is the version from which `wanted` has copied a value that others may change.
+        """
         current = self._current(wanted)
         if current and not self.differs(wanted):
             return current
         body = _stamped(wanted)
         if current:
-            body["metadata"]["resourceVersion"] = current["metadata"]["resourceVersion"]
+            body["metadata"]["resourceVersion"] = (read or current)["metadata"]["resourceVersion"]
         answer = self.store.api.request("PATCH", path_of(wanted), body, APPLY_PATCH, dry_run)
         return answer if dry_run else self._keep(answer)
 

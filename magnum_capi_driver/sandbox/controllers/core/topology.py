@@ -85,14 +85,16 @@ def _reconcile(scope: Scope, cluster: Json) -> Condition:
 
     if unwanted or control_plane is None or any(scope.differs(obj) for obj in core + rest):
         with scope.transition("applied the topology of", cluster):
-            _write(scope, cluster, core, rest)
+            _write(scope, cluster, core, rest, list(deployments.values()))
             for obj in unwanted:
                 scope.delete(obj)
     _delete_unused_templates(scope)
     return upgrades.condition(sequence, deployments)
 
 
-def _write(scope: Scope, cluster: Json, core: list[Json], rest: list[Json]) -> None:
+def _write(
+    scope: Scope, cluster: Json, core: list[Json], rest: list[Json], read: list[Json]
+) -> None:
     references = {}
     for obj in core:
         if obj["kind"] == "OpenStackCluster":
@@ -105,8 +107,10 @@ def _write(scope: Scope, cluster: Json, core: list[Json], rest: list[Json]) -> N
         scope.apply(obj)
     marks = {CLUSTER_NAME: name(cluster), OWNED: ""}
     scope.update(cluster, {"metadata": {"labels": marks}, "spec": references})
+    # An autoscaled deployment's replicas are copied from what was read.
+    versions = {(obj["kind"], name(obj)): obj for obj in read}
     for obj in rest:
-        scope.apply(obj)
+        scope.apply(obj, read=versions.get((obj["kind"], name(obj))))
 
 
 def _delete_unused_templates(scope: Scope) -> None:
