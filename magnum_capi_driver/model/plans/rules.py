@@ -60,6 +60,7 @@ def sized(record: Record, group: Group, count: int, revision: int) -> Group:
     """Return the group with the count that a request names."""
     if count > MAX_GROUP_SIZE:
         raise Refusal(f"A node group can have at most {MAX_GROUP_SIZE} nodes: ask for fewer")
+    _check_addresses(record, group, count)
     if group.is_control_plane:
         sizes.check_control_plane(count, record.network.load_balancer)
     group = with_bounds(record, replace(group, count=count))
@@ -71,6 +72,20 @@ def sized(record: Record, group: Group, count: int, revision: int) -> Group:
             f"({group.bounds.maximum}): ask for fewer, or raise max_node_count"
         )
     return replace(group, sized_at=revision)
+
+
+def _check_addresses(record: Record, group: Group, count: int) -> None:
+    stored, subnet = record.group(group.uuid), record.network.subnet_cidr
+    if not subnet or (stored and count <= stored.count):
+        return
+    nodes = count + sum(other.count for other in record.groups if other is not stored)
+    # The first and the last address are no host's.
+    if nodes > (addresses := ipaddress.ip_network(subnet).num_addresses - 2):
+        raise Refusal(
+            f"The nodes' subnet has {addresses} addresses, too few for {nodes} nodes: "
+            "ask for fewer, or create a cluster with a larger subnet or fixed_subnet_cidr",
+            f"It is {subnet}.",
+        )
 
 
 def dns_nameservers(template: Template) -> tuple[str, ...]:

@@ -62,6 +62,12 @@ class ResizeTest(testtools.TestCase):
             record = with_group(record, f"group-{number}")
         self.assertIn("at most 100", self.refusal(with_group, record, "one-more"))
 
+    def test_the_nodes_must_fit_into_their_subnet(self):
+        self.assertEqual(251, resized(self.record, "worker", 251).default_workers.count)
+        self.assertIn("too few for 255", self.refusal(resized, self.record, "worker", 252))
+        self.assertIn("too few for 256", self.refusal(with_group, self.record, "a", node_count=250))
+        self.assertIn("too few", self.refusal(created, template(), workers=500))
+
     def test_a_new_group_runs_the_clusters_version(self):
         self.assertIn("version", self.refusal(with_group, self.record, "a", image_id="k34"))
         self.assertIn(
