@@ -124,7 +124,11 @@ class Bed:
             reraise=True,
         )
         query = f"labelSelector=nothing&resourceVersion={revision}"
-        ask = retrying.wraps(lambda path: self.api.request("GET", f"{path}?{query}"))
+
+        def ask(path: str) -> None:
+            # `wraps` would share one set of statistics among the threads.
+            retrying.copy()(self.api.request, "GET", f"{path}?{query}")
+
         with ThreadPoolExecutor(32) as pool:
             list(pool.map(ask, [path for each in plurals for path in self._paths.get(each, [])]))
 
