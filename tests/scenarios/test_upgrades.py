@@ -89,7 +89,9 @@ class QuorumTest(Scenario):
         self.wait_for_reason(uuid, "not applied: The control plane is being replaced: resize it")
         self.cloud.lift(every_server)
 
-        row = self.wait_for_reason(uuid, "control plane 3/3, default-worker 0/2; waiting for mach")
+        # The count reads 3/3 already while the last old master is leaving.
+        turn = f"default-worker 0/2; waiting for machine {workers['metadata']['name']}"
+        row = self.wait_for_reason(uuid, f"control plane 3/3, {turn}")
         self.assertEqual(("v1.34.1", "HEALTHY"), (row["coe_version"], row["health_status"]))
         self.cloud.lift(new_workers)
         row = self.wait_for_status(uuid, "UPDATE_COMPLETE")
