@@ -56,8 +56,8 @@ class AnswersTest(KubeTest):
             errors.Rejected,
             self.client.create,
             {
-                "apiVersion": kinds.CLUSTER.api_version,
-                "kind": "Cluster",
+                "apiVersion": kinds.LEASE.api_version,
+                "kind": "Lease",
                 "metadata": {"namespace": self.namespace, "name": "a"},
                 "spec": {"pausd": True},
             },

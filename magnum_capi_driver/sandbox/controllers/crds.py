@@ -21,7 +21,11 @@ CONTRACTS = {
 def install_crds(kubeconfig: Path, folder: Path | None = None) -> None:
     """Install the definitions in a folder, or else open ones, and wait until they are served."""
     api = Api(kubeconfig)
-    definitions = _read(folder) if folder else [_open(kind) for kind in kinds.CUSTOM]
+    # The stand-in makes no MachineSets, but every management cluster serves the kind.
+    sets = _open(kinds.KINDS["MachineDeployment"])
+    sets["metadata"]["name"] = f"machinesets.{kinds.CORE}"
+    sets["spec"]["names"] = {"kind": "MachineSet", "plural": "machinesets"}
+    definitions = _read(folder) if folder else [*map(_open, kinds.CUSTOM), sets]
     paths = [f"{PATH}/{definition['metadata']['name']}" for definition in definitions]
     for path, definition in zip(paths, definitions, strict=True):
         api.request("PATCH", path, _with_contract(definition), APPLY_PATCH)
