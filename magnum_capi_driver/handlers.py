@@ -48,7 +48,7 @@ def upgrade_cluster(
 ) -> None:
     writes = requests.upgrade(
         context,
-        cluster.uuid,
+        convert.cluster_row(cluster),
         convert.template(template),
         batch_size if isinstance(batch_size, int) else None,
         nodegroup.uuid if nodegroup else None,

@@ -4,7 +4,6 @@ from typing import Any
 
 from magnum.conductor.monitors import MonitorBase
 
-from magnum_capi_driver.model import names
 from magnum_capi_driver.operations import failed_poll, sync
 from magnum_capi_driver.store import convert
 
@@ -24,7 +23,7 @@ class Monitor(MonitorBase):
     def poll_health_status(self) -> None:
         failed_poll.start()
         cluster, row = self.cluster, convert.cluster_row(self.cluster)
-        if row.stack_id and not names.is_ours(row.stack_id, row.uuid):
+        if row.is_foreign:
             return
         sync.poll(row, announces=False)
         health = sync.health(row)

@@ -8,7 +8,7 @@ from cliff import lister
 from magnum.common import context
 
 from magnum_capi_driver import store
-from magnum_capi_driver.model import inventory, names
+from magnum_capi_driver.model import inventory
 from magnum_capi_driver.model.errors import Refusal, Unavailable
 from magnum_capi_driver.model.rows import ClusterRow, Template
 
@@ -61,10 +61,6 @@ def printable(text: str) -> str:
 
 def admin_context() -> Any:
     return context.make_admin_context(all_tenants=True)
-
-
-def is_ours(row: ClusterRow) -> bool:
-    return bool(row.stack_id and names.is_ours(row.stack_id, row.uuid))
 
 
 def find_cluster(ref: str) -> ClusterRow:

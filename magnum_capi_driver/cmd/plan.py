@@ -38,7 +38,7 @@ class Plan(Report):
         return COLUMNS, list(_steps(preview))
 
     def _fleet(self, template: Template) -> Iterator[tuple[object, ...]]:
-        rows = list(filter(base.is_ours, store.cluster_rows()))
+        rows = [row for row in store.cluster_rows() if row.is_ours]
         pool = ThreadPoolExecutor(_AT_ONCE)
         try:
             answers = zip(rows, pool.map(partial(_summary, template), rows), strict=True)

@@ -32,7 +32,7 @@ class Upgrade(Show):
             ]
             group = inventory.pick("node group", parsed_args.nodegroup, groups).id
         written = requests.upgrade(
-            base.admin_context(), row.uuid, template, parsed_args.max_batch_size, group
+            base.admin_context(), row, template, parsed_args.max_batch_size, group
         )
         self.say("The upgrade is accepted" if written else "There is nothing to change")
         parsed_args.cluster = row.uuid

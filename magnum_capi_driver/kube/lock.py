@@ -55,7 +55,7 @@ class Lock:
         self._released = threading.Event()
 
     def check(self) -> None:
-        """Call before each write. The clients do so through `model.fence`."""
+        """The clients call this before each write, through `model.fence`."""
         if self._released.is_set() or time.monotonic() >= self._deadline:
             raise LockLost("The conductor stalled and lost the cluster's lock: try again")
 

@@ -13,6 +13,7 @@ CLASS_LABEL = "magnum.openstack.org/cluster-class"  # on a class and its templat
 RECORD_ANNOTATION = "magnum.openstack.org/record"
 # On a MachineDeployment: the revision whose size an autoscaled group was last given.
 SIZED_AT_ANNOTATION = "magnum.openstack.org/sized-at"
+DELETE_FIRST_ANNOTATION = "cluster.x-k8s.io/delete-machine"
 ADDRESS_HOOK = "pre-drain.delete.hook.machine.cluster.x-k8s.io/magnum-api-address"
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from magnum_capi_driver.model import names
 from magnum_capi_driver.model.record import Proxy, Taint
 
 Columns = dict[str, Any]
@@ -59,6 +60,15 @@ class ClusterRow(Inherited):
     api_address: str | None = None
     coe_version: str | None = None
     changed_at: float = 0  # seconds since the epoch
+
+    @property
+    def is_ours(self) -> bool:
+        return bool(self.stack_id and names.is_ours(self.stack_id, self.uuid))
+
+    @property
+    def is_foreign(self) -> bool:
+        """A row is neither ours nor another driver's until a create has saved its stack."""
+        return bool(self.stack_id) and not self.is_ours
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from functools import partial
 
 from magnum_capi_driver.kube import client
-from magnum_capi_driver.kube.lock import Lock
 from magnum_capi_driver.model import names
 from magnum_capi_driver.model.errors import Refusal
 from magnum_capi_driver.model.record import Record
@@ -12,7 +11,7 @@ from magnum_capi_driver.operations import credentials, parallel
 from magnum_capi_driver.topology.addons import metadata, objects
 
 
-def apply(record: Record, lock: Lock) -> None:
+def apply(record: Record) -> None:
     login = credentials.read(record.namespace, record.name).login
     if login is None:
         raise Refusal(
@@ -22,21 +21,19 @@ def apply(record: Record, lock: Lock) -> None:
     kube = client.connect()
     *others, last = wanted = objects.render(record, login)
     for obj in others:
-        lock.check()
         kube.apply(obj)
     keep = {(obj["kind"], obj["metadata"]["name"]) for obj in wanted}
-    _delete(record.namespace, record.name, lock, keep)
+    _delete(record.namespace, record.name, keep)
     # The add-ons are due until this one is written, so a crash leaves nothing half done.
-    lock.check()
     kube.apply(last)
 
 
-def remove(namespace: str, name: str, lock: Lock) -> None:
+def remove(namespace: str, name: str) -> None:
     """Call this once the Cluster is gone: while it exists, the provider would uninstall its CNI."""
-    _delete(namespace, name, lock, keep=())
+    _delete(namespace, name, keep=())
 
 
-def _delete(namespace: str, name: str, lock: Lock, keep: Collection[tuple[str, str]]) -> None:
+def _delete(namespace: str, name: str, keep: Collection[tuple[str, str]]) -> None:
     kube = client.connect()
     selector = metadata.selector(name)
     listings = parallel.together(
@@ -48,5 +45,4 @@ def _delete(namespace: str, name: str, lock: Lock, keep: Collection[tuple[str, s
     for kind, found in zip(objects.KINDS, listings, strict=True):
         for obj in found:
             if (kind.name, obj["metadata"]["name"]) not in keep:
-                lock.check()
                 kube.delete(kind, namespace, obj["metadata"]["name"])

@@ -10,7 +10,6 @@ from oslo_log import log
 from magnum_capi_driver.cloud import floating_ips
 from magnum_capi_driver.conf import CONF
 from magnum_capi_driver.kube import client
-from magnum_capi_driver.kube.lock import Lock
 from magnum_capi_driver.model import kinds, names, network
 from magnum_capi_driver.model.observed import Observed
 from magnum_capi_driver.model.record import Record
@@ -19,7 +18,7 @@ from magnum_capi_driver.operations import credentials
 LOG = log.getLogger(__name__)
 
 
-def hand_over(record: Record, observed: Observed, lock: Lock) -> None:
+def hand_over(record: Record, observed: Observed) -> None:
     stored = credentials.read(record.namespace, record.name)
     access = credentials.unattended(stored, record.project_id)
     wanted = record.network.api_floating_ip
@@ -28,7 +27,6 @@ def hand_over(record: Record, observed: Observed, lock: Lock) -> None:
     patience = CONF.capi_topology.progress_timeout
     plan = network.handover(record, observed, holder, time.time(), patience)
     if found and plan.successor:
-        lock.check()
         if not floating_ips.move(access, found[0], str(plan.successor.server_id)):
             return
         LOG.info("Moved %s of cluster %s to %s", wanted, record.uuid, plan.successor.name)

@@ -63,9 +63,8 @@ def _look(only: Collection[str]) -> Iterator[Entry]:
 
 def _ours(everything: list[Rows]) -> Iterator[tuple[Key, Rows]]:
     for rows in everything:
-        row = rows.cluster
-        if row.stack_id and names.is_ours(row.stack_id, row.uuid):
-            yield locked.locate(row), rows
+        if rows.cluster.is_ours:
+            yield locked.locate(rows.cluster), rows
 
 
 def _orphans(fleet: dict[Key, Observed], owners: dict[Key, Rows]) -> Iterator[Entry]:

@@ -89,7 +89,6 @@ class Change:
             if any(
                 group.server_group_policy and not group.server_group_id for group in after.groups
             ):
-                self.held.lock.check()
                 after = allocate.allocate(current.access(), after)
             abandoned = readiness.abandoned(before, current.observe(), replaced) if replaced else ()
             rebased = plan.rebase and classes.name_of(current.cluster) != cluster_class.NAME
@@ -97,7 +96,6 @@ class Change:
             after = operation.begin(self.name, before, after, now, replaced, abandoned, rebased)
             after = replace(after, replaces=columns.digest(self.held.rows, after))
             with classes.current(after.namespace) if rebased else nullcontext():
-                self.held.lock.check()
                 locked.commit(current.cluster, partial(_render, plan, after))
         except Refusal:
             if after.groups != plan.record.groups:
@@ -108,7 +106,7 @@ class Change:
 
     def with_working_credential(self, record: Record) -> Record:
         """With a credential that is gone, or has lost its roles, the change would only hang."""
-        return credentials.ensure(self.current.context, record, self.held.lock, verify=True)
+        return credentials.ensure(self.current.context, record, verify=True)
 
 
 @contextmanager

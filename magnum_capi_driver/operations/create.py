@@ -17,7 +17,6 @@ from magnum_capi_driver.model import addons, columns, preflight, spellings
 from magnum_capi_driver.model.errors import Refusal, Unavailable
 from magnum_capi_driver.model.plans import create as creating
 from magnum_capi_driver.model.plans import operation
-from magnum_capi_driver.model.record import Record
 from magnum_capi_driver.model.rows import ClusterRow, Writes
 from magnum_capi_driver.operations import allocate, change, classes, credentials, locked, teardown
 from magnum_capi_driver.operations.parallel import together
@@ -52,14 +51,15 @@ def create(
         topology.render(record)  # for its refusals, while there is nothing to undo
         try:
             with_credential, allocated, *_ = together(
-                lambda: credentials.ensure(context, record, held.lock, verify=False),
+                lambda: credentials.ensure(context, record, verify=False),
                 lambda: allocate.allocate(access, record),
                 *(partial(client.connect().apply, s) for s in secrets.authorities(record, *pairs)),
             )
             record = replace(with_credential, groups=allocated.groups, network=allocated.network)
             record = operation.begin_create(record, time.time(), timeout_minutes)
             record = replace(record, replaces=columns.digest(held.rows, record))
-            _commit(record, held)
+            with classes.current(record.namespace):
+                locked.commit(None, partial(topology.render, record))
         except Exception:
             undo(held)
             raise
@@ -71,13 +71,7 @@ def undo(held: locked.Held) -> None:
     row = held.rows.cluster
     try:
         if locked.read_cluster(row) is None:
-            teardown.finish(row, held.lock)
+            teardown.finish(row)
             classes.collect(locked.locate(row)[0])
     except (Refusal, Unavailable) as error:
         LOG.warning("Cluster %s: could not clean up after its create: %s", row.uuid, error)
-
-
-def _commit(record: Record, held: locked.Held) -> None:
-    with classes.current(record.namespace):
-        held.lock.check()
-        locked.commit(None, partial(topology.render, record))

@@ -13,7 +13,6 @@ from magnum_capi_driver.cloud import credentials
 from magnum_capi_driver.cloud.access import Access
 from magnum_capi_driver.cloud.login import Login, parse
 from magnum_capi_driver.kube import client
-from magnum_capi_driver.kube.lock import Lock
 from magnum_capi_driver.model import kinds, names
 from magnum_capi_driver.model.errors import Refusal
 from magnum_capi_driver.model.record import Record
@@ -59,25 +58,25 @@ def unattended(stored: Stored, project_id: str) -> Access:
     return stored.access(project_id) or cloud.as_service(project_id)
 
 
-def ensure(context: Any, record: Record, lock: Lock, verify: bool, boots: bool = True) -> Record:
+def ensure(context: Any, record: Record, verify: bool, boots: bool = True) -> Record:
     """Leave a working credential in the secret. `boots` says that servers may be made with it."""
     if record.credential is None:
         # Should this crash, the row names the user.
-        return _issue(context, record, Stored(users=frozenset([context.user_id])), lock, boots)
+        return _issue(context, record, Stored(users=frozenset([context.user_id])), boots)
     if not verify:
         return record
     stored = read(record.namespace, record.name)
     own = stored.access(record.project_id)
     if own is None or stored.login is None:
-        return _issue(context, record, stored, lock, boots)
+        return _issue(context, record, stored, boots)
     login = credentials.login(own, stored.login.credential_id, stored.login.secret)
     return _use(record, own, login, stored, boots)
 
 
-def rotate(context: Any, record: Record, lock: Lock) -> Record:
+def rotate(context: Any, record: Record) -> Record:
     stored = read(record.namespace, record.name)
     _check_same_key(cloud.as_caller(context), record, stored)
-    return _issue(context, record, stored, lock, boots=True)
+    return _issue(context, record, stored, boots=True)
 
 
 def revoke_retired(record: Record) -> None:
@@ -90,7 +89,7 @@ def revoke_retired(record: Record) -> None:
     credentials.revoke(cloud.as_service(record.project_id), record.uuid, users, keep)
 
 
-def _issue(context: Any, record: Record, stored: Stored, lock: Lock, boots: bool) -> Record:
+def _issue(context: Any, record: Record, stored: Stored, boots: bool) -> Record:
     if not _is_member(context, record.project_id):
         raise _needs_member()
     caller = cloud.as_caller(context)
@@ -98,7 +97,6 @@ def _issue(context: Any, record: Record, stored: Stored, lock: Lock, boots: bool
         # Noted first, so that the credential is found even if this request goes no further.
         stored = replace(stored, users=stored.users | {caller.user_id})
         _write(record, stored)
-    lock.check()
     login = credentials.issue(caller, record.uuid)
     try:
         own = cloud.as_cluster(login, record.project_id)

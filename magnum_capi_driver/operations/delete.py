@@ -38,7 +38,7 @@ def delete(context: Any, row: ClusterRow) -> None:
                 # The provider needs a credential to the end, and only this call has a user's token.
                 with suppress(Refusal):
                     record = locked.record_of(cluster)
-                    credentials.ensure(context, record, held.lock, verify=True, boots=False)
+                    credentials.ensure(context, record, verify=True, boots=False)
                 client.connect().delete(kinds.CLUSTER, *locked.locate(row))
     except Unavailable as error:
         LOG.warning("Cluster %s: the polls take its delete from here: %s", row.uuid, error)
@@ -66,19 +66,15 @@ def proceed(held: locked.Held) -> bool:
         if observed.cluster:
             if not observed.cluster.deleting:
                 client.connect().delete(kinds.CLUSTER, namespace, name)
-            blocker = teardown.while_deleting(row, observed, held.lock) or progress.deletion(
-                observed
-            )
+            blocker = teardown.while_deleting(row) or progress.deletion(observed)
         elif observed.machines:
             blocker = progress.deletion(observed)
-        elif not (blocker := teardown.finish(row, held.lock)):
+        elif not (blocker := teardown.finish(row)):
             classes.collect(namespace)
     except (Refusal, Unavailable, errors.Rejected) as error:
         blocker = str(error)
-    if observed.cluster and not blocker:
-        blocker = "waiting for the Cluster object to go"
     held.write(deletion.waiting(held.rows, blocker, locked.clock()))
-    return not blocker and held.rows.cluster.status == columns.DELETING
+    return blocker is None and held.rows.cluster.status == columns.DELETING
 
 
 def release_certificates(uuid: str) -> None:
@@ -98,7 +94,7 @@ def force(uuid: str) -> list[str]:
             with suppress(errors.NotServed):
                 for obj in client.connect().list(kind, namespace, selector, metadata_only=True):
                     _remove(kind, namespace, obj["metadata"]["name"])
-        left = teardown.abandon(row, held.lock)
+        left = teardown.abandon(row)
         classes.collect(namespace)
         certificates.delete(uuid, certificates.ALL)
         store.destroy(uuid)

@@ -7,7 +7,6 @@ from oslo_log import log
 
 from magnum_capi_driver import store
 from magnum_capi_driver.kube.process import PerProcess
-from magnum_capi_driver.model import names
 from magnum_capi_driver.operations import sync
 from magnum_capi_driver.store import releases
 
@@ -34,7 +33,7 @@ def _run() -> None:
         time.sleep(_INTERVAL)
         try:
             for row in store.cluster_rows(_FAILED):
-                if row.stack_id and names.is_ours(row.stack_id, row.uuid):
+                if row.is_ours:
                     sync.poll(row, announces=False)
         except Exception:
             LOG.exception("The poll of failed clusters has failed")

@@ -22,10 +22,6 @@ _COMMIT_ATTEMPTS = 10
 _GRACE_BEYOND_LOCK_TIMEOUT = 15
 
 
-class Unconfirmed(Unavailable):
-    """The write may or may not have landed. The next poll finds out."""
-
-
 @dataclass(frozen=True)
 class Held:
     lock: lock.Lock
@@ -37,7 +33,7 @@ class Held:
 
 def locate(row: ClusterRow) -> tuple[str, str]:
     """Return the namespace and the name of the row's Cluster."""
-    if row.stack_id and not names.is_ours(row.stack_id, row.uuid):
+    if row.is_foreign:
         raise Refusal(
             "Another driver made this cluster: ask the operator to give its template back to it",
             f"Its stack is {row.stack_id}.",
@@ -91,7 +87,8 @@ def commit(current: Json | None, render: Callable[[Json | None], Json]) -> None:
                 try:
                     current = kube.get(kinds.CLUSTER, metadata["namespace"], metadata["name"])
                 except Unavailable:
-                    raise Unconfirmed(f"{reasons.UNCONFIRMED}: {error}") from None
+                    # The next poll finds out.
+                    raise Unavailable(f"{reasons.UNCONFIRMED}: {error}") from None
                 if _annotation(current) == _annotation(first):
                     return  # our write landed, and its answer was lost
                 if isinstance(error, Unavailable):

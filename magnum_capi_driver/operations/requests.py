@@ -11,7 +11,7 @@ from magnum_capi_driver import store
 from magnum_capi_driver.conf import addons as addon_options
 from magnum_capi_driver.conf import labels as label_options
 from magnum_capi_driver.kube import client
-from magnum_capi_driver.model import addons, kinds, preflight, spellings
+from magnum_capi_driver.model import addons, kinds, names, preflight, spellings
 from magnum_capi_driver.model.differences import Difference
 from magnum_capi_driver.model.inventory import Query
 from magnum_capi_driver.model.observed import Observed
@@ -23,8 +23,6 @@ from magnum_capi_driver.model.rows import ClusterRow, Columns, GroupRow, Templat
 from magnum_capi_driver.operations import change, credentials, locked, observe
 from magnum_capi_driver.operations.change import Current, Plan
 from magnum_capi_driver.operations.parallel import together
-
-_DELETE_FIRST = "cluster.x-k8s.io/delete-machine"
 
 
 @dataclass(frozen=True)
@@ -38,12 +36,12 @@ class Preview:
 
 def upgrade(
     context: Any,
-    uuid: str,
+    row: ClusterRow,
     template: Template,
     batch_size: int | None = None,
     group_uuid: str | None = None,
 ) -> Writes:
-    with change.begin(context, locked.existing_rows(uuid).cluster, "upgrade") as pending:
+    with change.begin(context, row, "upgrade") as pending:
         plan = _plan_upgrade(pending.current, template, batch_size, group_uuid)
         record = pending.with_working_credential(plan.record)
         return pending.commit(replace(plan, record=record))
@@ -123,7 +121,7 @@ def delete_group(context: Any, row: ClusterRow, group_uuid: str) -> Writes:
 
 def rotate_credential(context: Any, row: ClusterRow) -> Writes:
     with change.begin(context, row, "credential rotation") as pending:
-        after = credentials.rotate(context, pending.current.record, pending.held.lock)
+        after = credentials.rotate(context, pending.current.record)
         return pending.commit(Plan(after))
 
 
@@ -168,6 +166,6 @@ def _mark(record: Record, group: Group, doomed: set[str], observed: Observed) ->
     """A mark alone removes nothing. One that a lost request has left must not count now."""
     for machine in observed.machines_of(group.topology_name):
         if machine.marked_for_deletion != (machine.name in doomed):
-            mark = {_DELETE_FIRST: "yes" if machine.name in doomed else None}
+            mark = {names.DELETE_FIRST_ANNOTATION: "yes" if machine.name in doomed else None}
             patch = {"metadata": {"annotations": mark}}
             client.connect().patch(kinds.MACHINE, record.namespace, machine.name, patch)

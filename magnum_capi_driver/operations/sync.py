@@ -91,7 +91,7 @@ def _sync(held: locked.Held, announces: bool, cached: Observed | None = None) ->
     stored = observed.cluster.record if observed.cluster else None
     if stored:
         try:
-            _do(verdict.chores, stored, observed, held.lock)
+            _do(verdict.chores, stored, observed)
             if verdict.record:
                 _store(rows.cluster, stored, verdict.record)
         except lock.LockLost:
@@ -124,11 +124,11 @@ def _allowed(verdict: Verdict, rows: Rows, announces: bool) -> bool:
     return bool(verdict) and (announces or not ends)
 
 
-def _do(chores: Chores, stored: Record, observed: Observed, held: lock.Lock) -> None:
+def _do(chores: Chores, stored: Record, observed: Observed) -> None:
     kube = client.connect()
     # First, as a rollout waits for it and the API's address may depend on it.
     if chores.hand_over_address:
-        address.hand_over(stored, observed, held)
+        address.hand_over(stored, observed)
     for scale in chores.scale:
         patch = {
             "metadata": {"annotations": {names.SIZED_AT_ANNOTATION: str(scale.sized_at)}},
@@ -142,12 +142,10 @@ def _do(chores: Chores, stored: Record, observed: Observed, held: lock.Lock) -> 
         rollout = {"spec": {"rollout": {"after": moment}}}
         kube.patch(kinds.CONTROL_PLANE, stored.namespace, pool.name, rollout)
     if chores.apply_addons:
-        addons.apply(stored, held)
+        addons.apply(stored)
     if chores.revoke_credentials:
-        held.check()
         credentials.revoke_retired(stored)
     if chores.sweep_server_groups:
-        held.check()
         allocate.sweep_server_groups(stored)
     if chores.collect_classes:
         classes.collect(stored.namespace)

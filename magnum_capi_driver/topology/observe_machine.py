@@ -6,7 +6,6 @@ from magnum_capi_driver.topology.conditions import Conditions, at, seconds, tidy
 
 POOL_LABEL = "topology.cluster.x-k8s.io/deployment-name"
 _CONTROL_PLANE_LABEL = "cluster.x-k8s.io/control-plane"
-_DELETE_FIRST = "cluster.x-k8s.io/delete-machine"
 # A node that changes state later than this after its server came up is no longer booting.
 _BOOT_SECONDS = 1800
 
@@ -51,7 +50,7 @@ def machine(obj: Json) -> observed.Machine:
         failed=bool(node_name) and not (deleting or starting or conditions.true("NodeHealthy")),
         serving=ready or (deleting and conditions.true("NodeHealthy")),
         deleting=deleting,
-        marked_for_deletion=_DELETE_FIRST in annotations,
+        marked_for_deletion=names.DELETE_FIRST_ANNOTATION in annotations,
         waits_for_address_handover=deleting and names.ADDRESS_HOOK in annotations,
         kubelet_version=tidy(kubelet_version[:64]) if kubelet_version else None,
         zone=spec.get("failureDomain"),

@@ -3,26 +3,22 @@
 import contextlib
 import fcntl
 import json
-import os
 import secrets
 import time
 from functools import cache
-from pathlib import Path
 
 import fixtures
-import testtools
 from magnum import objects
 from oslo_config import cfg
 
 from magnum_capi_driver.kube import client
 from magnum_capi_driver.model import kinds, names, record
 from magnum_capi_driver.operations import observe
-from magnum_capi_driver.sandbox import control
-from magnum_capi_driver.sandbox.cloud.control import CloudControl
 from magnum_capi_driver.sandbox.controllers.control import ControllersControl
 from magnum_capi_driver.sandbox.objects import Objects
 from tests.operations import services
 from tests.operations.services import User, session
+from tests.sandboxed import SandboxedTest
 
 PATIENCE = 180
 
@@ -33,15 +29,11 @@ def _template(cloud, fields):
     return User(session(cloud)).request("POST", "/clustertemplates", body)["uuid"]
 
 
-class OperationsTest(testtools.TestCase):
+class OperationsTest(SandboxedTest):
     """Nothing polls unless the test does. Several workers may share the sandbox."""
 
     def setUp(self):
         super().setUp()
-        if control.FOLDER_VARIABLE not in os.environ:
-            self.skipTest("needs a sandbox: use tools/test")
-        self.folder = Path(os.environ[control.FOLDER_VARIABLE])
-        self.urls = json.loads((self.folder / "urls.json").read_text())
         self._turn = (self.folder / "operations.lock").open("w")
         self.addCleanup(self._turn.close)
         fcntl.flock(self._turn, fcntl.LOCK_SH)
@@ -54,7 +46,6 @@ class OperationsTest(testtools.TestCase):
         self.useFixture(fixtures.WarningsFilter(quiet))
         services.start()
         self.user = self.as_user("demo")
-        self.cloud = CloudControl(self.urls["cloud"])
         self.kube = Objects(self.user.session)
         self._owners = {}
         self.addCleanup(self._delete_clusters)
@@ -97,9 +88,6 @@ class OperationsTest(testtools.TestCase):
         for name, value in options.items():
             cfg.CONF.set_override(name, value, group)
             self.addCleanup(cfg.CONF.clear_override, name, group)
-
-    def unique(self, prefix):
-        return f"{prefix}-{secrets.token_hex(4)}"
 
     # Polling and waiting.
 

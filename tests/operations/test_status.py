@@ -135,7 +135,7 @@ class StatusTest(OutcomeTest):
 
         # Magnum refuses a second upgrade now, so this is the operator's command.
         repaired = store.template(self.template(NEXT))
-        requests.upgrade(services.admin_context(), uuid, repaired, None, None)
+        requests.upgrade(services.admin_context(), store.read(uuid).cluster, repaired)
         row = self.settle(uuid)
         self.assertEqual((NEXT, repaired.uuid), (row.coe_version, row.cluster_template_id))
 

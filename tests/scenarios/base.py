@@ -1,21 +1,17 @@
 """What a scenario can do: type `openstack` commands, and look at what they did."""
 
 import json
-import os
 import re
-import secrets
 from functools import cache
-from pathlib import Path
 
-import testtools
 from testtools.content import text_content
 
 from magnum_capi_driver.sandbox import control
-from magnum_capi_driver.sandbox.cloud.control import CloudControl
 from magnum_capi_driver.sandbox.controllers.control import ControllersControl
 from magnum_capi_driver.sandbox.objects import Objects
 from magnum_capi_driver.sandbox.processes import tail
 from magnum_capi_driver.sandbox.rows import Rows, log_in, until
+from tests.sandboxed import SandboxedTest
 from tests.scenarios import cli
 from tests.scenarios.recorder import Recorder
 
@@ -30,16 +26,11 @@ def label_arguments(labels):
     return [f"--labels={key}={value}" for key, value in (labels or {}).items()]
 
 
-class Scenario(testtools.TestCase):
+class Scenario(SandboxedTest):
     """Scenarios share a sandbox and run side by side, so each makes its own things."""
 
     def setUp(self):
         super().setUp()
-        if control.FOLDER_VARIABLE not in os.environ:
-            self.skipTest("needs a sandbox: use tools/test")
-        self.folder = Path(os.environ[control.FOLDER_VARIABLE])
-        self.urls = json.loads((self.folder / "urls.json").read_text())
-        self.cloud = CloudControl(self.urls["cloud"])
         self.kube = Objects(session("demo"))
         self._owners = {}
         self.addCleanup(self._delete_clusters)
@@ -169,9 +160,6 @@ class Scenario(testtools.TestCase):
 
     def project_id(self, cloud="demo"):
         return session(cloud).get_project_id()
-
-    def unique(self, prefix):
-        return f"{prefix}-{secrets.token_hex(4)}"
 
     # Disturbing, for tests/disruptive only. The end of the test undoes it.
 

@@ -143,14 +143,13 @@ def _clashes(others: list[str]) -> Iterator[Outcome]:
     lost, taken, unnamed = [], [], []
     for row in store.cluster_rows():
         template = by_uuid.get(row.cluster_template_id)
-        if not (template and row.stack_id):
+        if not template:
             continue
-        ours = names.is_ours(row.stack_id, row.uuid)
-        if ours and not template.is_ours:
+        if row.is_ours and not template.is_ours:
             lost.append(row.uuid)
-        elif template.is_ours and not ours:
+        elif template.is_ours and row.is_foreign:
             taken.append(row.uuid)
-        elif ours and not template.driver:
+        elif row.is_ours and not template.driver:
             unnamed.append(row.uuid)
     if lost:
         yield failure(
