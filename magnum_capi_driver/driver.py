@@ -112,7 +112,7 @@ class Driver(driver.Driver):
         self, context: Any, cluster: Any, use_admin_ctx: bool = False
     ) -> None:
         with _conductor() as handlers:
-            handlers.update_cluster_status(cluster)
+            handlers.update_cluster_status(context, cluster)
 
     def get_monitor(self, context: Any, cluster: Any) -> "Monitor":
         from magnum_capi_driver.monitor import Monitor

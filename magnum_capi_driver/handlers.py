@@ -11,7 +11,15 @@ from typing import Any
 from magnum_capi_driver import store
 from magnum_capi_driver.model.errors import Refusal
 from magnum_capi_driver.model.plans.groups import UPDATABLE
-from magnum_capi_driver.operations import create, delete, failed_poll, locked, requests, sync
+from magnum_capi_driver.operations import (
+    create,
+    delete,
+    failed_poll,
+    locked,
+    requests,
+    rounds,
+    sync,
+)
 from magnum_capi_driver.store import certificates, convert, objects
 
 
@@ -90,9 +98,10 @@ def rotate_ca_certificate(context: Any, cluster: Any) -> None:
     )
 
 
-def update_cluster_status(cluster: Any) -> None:
+def update_cluster_status(context: Any, cluster: Any) -> None:
     failed_poll.start()
-    objects.show(cluster, sync.poll(convert.cluster_row(cluster), announces=True))
+    written = sync.poll(convert.cluster_row(cluster), rounds.of(context), announces=True)
+    objects.show(cluster, written)
 
 
 @contextmanager

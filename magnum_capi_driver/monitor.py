@@ -4,7 +4,7 @@ from typing import Any
 
 from magnum.conductor.monitors import MonitorBase
 
-from magnum_capi_driver.operations import failed_poll, sync
+from magnum_capi_driver.operations import failed_poll, rounds, sync
 from magnum_capi_driver.store import convert
 
 
@@ -25,7 +25,7 @@ class Monitor(MonitorBase):
         cluster, row = self.cluster, convert.cluster_row(self.cluster)
         if row.is_foreign:
             return
-        sync.poll(row, announces=False)
+        sync.poll(row, rounds.of(self.context), announces=False)
         health = sync.health(row)
         # Magnum saves the row whenever `data` has a status.
         if (health.status, health.reasons) != (cluster.health_status, cluster.health_status_reason):

@@ -29,6 +29,7 @@ SILENCE_SECONDS = WATCH_SECONDS + 15
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 8.0
 # How many request timeouts a reader waits for a list's next page. A large fleet has many.
 _LIST_PATIENCE = 3
+_FRUITLESS_WATCHES = 4
 
 
 @dataclass(frozen=True)
@@ -159,7 +160,7 @@ class _Mirror:
 
     def _follow(self, version: str) -> None:
         """Resume a watch that was closed. After any failure only a new list can be trusted."""
-        source = self.source
+        source, fruitless = self.source, 0
         accept = client.metadata_type("PartialObjectMetadata") if source.metadata_only else JSON
         while self._running():
             query = {
@@ -177,8 +178,12 @@ class _Mirror:
                 if not self._running():
                     return
                 version = self._apply(event["type"], event["object"])
-            # The API server also closes a watch that falls behind in a burst, and that one resumes.
-            if version == asked and time.monotonic() - opened < FIRST_PAUSE:
+            # A burst makes the API server close a watch, at times before its first event.
+            if version != asked or time.monotonic() - opened >= FIRST_PAUSE:
+                fruitless = 0
+            elif (fruitless := fruitless + 1) < _FRUITLESS_WATCHES:
+                self.stopped.wait(FIRST_PAUSE)
+            else:
                 raise Unavailable("The management cluster closes the driver's watches at once")
 
     def _apply(self, change: str, obj: Json) -> str:

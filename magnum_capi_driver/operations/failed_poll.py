@@ -7,7 +7,7 @@ from oslo_log import log
 
 from magnum_capi_driver import store
 from magnum_capi_driver.kube.process import PerProcess
-from magnum_capi_driver.operations import sync
+from magnum_capi_driver.operations import rounds, sync
 from magnum_capi_driver.store import releases
 
 LOG = log.getLogger(__name__)
@@ -32,9 +32,10 @@ def _run() -> None:
     while True:
         time.sleep(_INTERVAL)
         try:
+            current = rounds.Round()
             for row in store.cluster_rows(_FAILED):
                 if row.is_ours:
-                    sync.poll(row, announces=False)
+                    sync.poll(row, current, announces=False)
         except Exception:
             LOG.exception("The poll of failed clusters has failed")
 

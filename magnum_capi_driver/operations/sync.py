@@ -7,7 +7,6 @@ import time
 
 from oslo_log import log
 
-from magnum_capi_driver import store
 from magnum_capi_driver.kube import client, errors, lock
 from magnum_capi_driver.model import columns, kinds, names, record
 from magnum_capi_driver.model.errors import Refusal, Unavailable
@@ -28,19 +27,20 @@ from magnum_capi_driver.operations import (
     delete,
     locked,
     observe,
+    rounds,
 )
 
 LOG = log.getLogger(__name__)
 
 
-def poll(row: ClusterRow, announces: bool) -> Columns:
+def poll(row: ClusterRow, current: rounds.Round, announces: bool) -> Columns:
     """Return what has become of the cluster's row.
 
     Only Magnum's status poll `announces` the end of an operation and removes a deleted cluster's
     rows, so no other poll ends one.
     """
     try:
-        rows = Rows(row, store.groups(row.uuid))
+        rows = current.rows(row)
         cached = None
         if rows.deleting:
             if row.status == columns.DELETING and not announces:

@@ -49,13 +49,22 @@ def cluster_rows(statuses: Collection[str] = ()) -> list[ClusterRow]:
         return [convert.cluster_row(row) for row in connection.execute(query)]
 
 
-def all_rows() -> list[Rows]:
-    clusters = cluster_rows()
-    by_cluster = defaultdict(list)
+def groups_by_cluster(cluster_status: str | None = None) -> dict[str, tuple[GroupRow, ...]]:
+    query = select(_groups).order_by("id")
+    if cluster_status:
+        clusters = select(_clusters.c.uuid).where(_clusters.c.status == cluster_status)
+        query = query.where(_groups.c.cluster_id.in_(clusters))
     with _transaction() as connection:
-        for row in connection.execute(select(_groups).order_by("id")):
-            by_cluster[row.cluster_id].append(convert.group_row(row))
-    return [Rows(cluster, tuple(by_cluster[cluster.uuid])) for cluster in clusters]
+        found = connection.execute(query).all()
+    by_cluster = defaultdict(list)
+    for row in found:
+        by_cluster[row.cluster_id].append(convert.group_row(row))
+    return {uuid: tuple(rows) for uuid, rows in by_cluster.items()}
+
+
+def all_rows() -> list[Rows]:
+    clusters, by_cluster = cluster_rows(), groups_by_cluster()
+    return [Rows(cluster, by_cluster.get(cluster.uuid, ())) for cluster in clusters]
 
 
 def templates() -> list[Template]:

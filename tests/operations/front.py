@@ -29,6 +29,7 @@ LOOPBACK = "127.0.0.1"
 HANG = "hang"  # never answer, and do not pass the request on
 DROP = "drop"  # close the connection, and do not pass the request on
 LOSE = "lose"  # pass the request on, and close the connection in place of the answer
+EMPTY = "empty"  # answer with success and no content, as for a watch that is closed at once
 _PASSED_ON = ("Accept", "Content-Type", "User-Agent", "Date")
 
 
@@ -86,7 +87,7 @@ class Front(fixtures.Fixture):
         connection.CURRENT.forget()
 
     def fail(self, pattern, outcome, times=float("inf")):
-        """Answer requests whose "METHOD path?query" matches with a status, HANG, DROP or LOSE."""
+        """Answer requests whose "METHOD path?query" matches with a status or an outcome above."""
         self.rules.append(Rule(pattern, outcome, times))
         return self.rules[-1]
 
@@ -171,6 +172,9 @@ class _Handler(_Quiet):
             reason = http.HTTPStatus(outcome).phrase.replace(" ", "")
             status = {"kind": "Status", "code": outcome, "reason": reason, "message": reason}
             self._answer(outcome, {}, json.dumps(status).encode())
+            return
+        if outcome == EMPTY:
+            self._answer(200, {}, b"")
             return
         self.close_connection = bool(outcome)
         if outcome == HANG:

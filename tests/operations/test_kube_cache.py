@@ -108,6 +108,25 @@ class CacheTest(KubeTest):
             self.await_answer(value)
         self.assertEqual(1, self.front.count(LIST))
 
+    def test_a_watch_that_a_burst_closes_before_its_first_event_resumes(self):
+        self.patch(cache, "FIRST_PAUSE", 1)
+        self.watching(a="A")
+        self.front.fail(WATCH, front.EMPTY, times=2)
+        self.front.drop_watches()
+        self.until(lambda: self.front.count(WATCH) == 4, "the watch to resume")
+        self.put("a", "B")
+        self.await_answer("B")
+        self.assertEqual(1, self.front.count(LIST))
+
+    def test_watches_that_are_always_closed_at_once_give_no_answer(self):
+        self.patch(cache, "FIRST_PAUSE", 0.5)
+        self.watching(a="A")
+        self.front.fail(WATCH, front.EMPTY)
+        self.front.fail(LIST, front.HANG)
+        self.front.drop_watches()
+        self.await_answer(None)
+        self.assertIn("at once", str(self.assertRaises(Unavailable, self.cache.get, "x")))
+
     def test_a_quiet_kind_stays_current_without_a_list(self):
         self.patch(cache, "WATCH_SECONDS", 1)
         self.patch(cache, "SILENCE_SECONDS", 5)

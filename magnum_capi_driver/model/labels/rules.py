@@ -1,6 +1,7 @@
 """What is refused or reported about labels."""
 
 from collections.abc import Mapping
+from functools import cache
 
 from magnum_capi_driver.model.errors import Refusal
 from magnum_capi_driver.model.labels import machines, values
@@ -126,5 +127,6 @@ def _idle(record: Record, chosen: Settings) -> dict[Label[object], str]:
     return {label: why for holds, why, labels in conditions if holds for label in labels}
 
 
+@cache
 def _named(prefix: str) -> tuple[Label[object], ...]:
     return tuple(label for name, label in ALL.items() if name.startswith(prefix))
