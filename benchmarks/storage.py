@@ -8,9 +8,11 @@ import json
 import re
 import sqlite3
 from base64 import b64decode, b64encode
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import zip_longest
 from pathlib import Path
 
 import urllib3
@@ -41,7 +43,7 @@ class Snapshot:
         return [json.loads(objects[key])["spec"] for key in sorted(objects)]
 
     def only(self, plurals: Collection[str]) -> "Snapshot":
-        kept = {key: value for key, value in self.objects.items() if key.split("/")[-3] in plurals}
+        kept = {key: value for key, value in self.objects.items() if _plural(key) in plurals}
         return replace(self, objects=kept)
 
     def clone(self, number: int) -> "Snapshot":
@@ -130,16 +132,19 @@ class Storage:
 
     def _write(self, values: dict[str, bytes | None]) -> None:
         """Put or, for None, delete, and wait until the API server has seen it all."""
-        for batch in _batches(list(values.items())):
-            operations = [
+        by_kind = defaultdict(list)
+        for key, value in values.items():
+            by_kind[_plural(key)].append(
                 {"request_delete_range": {"key": _encode(key)}}
                 if value is None
                 else {"request_put": {"key": _encode(key), "value": b64encode(value).decode()}}
-                for key, value in batch
-            ]
+            )
+        # A watch resumes after a revision, so no two objects of a kind may share one.
+        for batch in zip_longest(*by_kind.values()):
+            operations = list(filter(None, batch))
             revision = self._etcd("txn", {"success": operations})["header"]["revision"]
         if values:
-            self._wait_for({key.split("/")[-3] for key in values}, revision)
+            self._wait_for(set(by_kind), revision)
 
     def _etcd(self, call: str, body: Json) -> Json:
         response = urllib3.request("POST", f"{self._etcd_url}/v3/kv/{call}", json=body, timeout=300)
@@ -161,6 +166,10 @@ class Storage:
         with self._sql:
             self._sql.executemany("DELETE FROM cluster WHERE uuid = ?", uuids)
             self._sql.executemany("DELETE FROM nodegroup WHERE cluster_id = ?", uuids)
+
+
+def _plural(key: str) -> str:
+    return key.split("/")[-3]
 
 
 def _encode(key: str) -> str:
