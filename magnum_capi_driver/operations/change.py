@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -21,6 +21,7 @@ from magnum_capi_driver.model.record import Record
 from magnum_capi_driver.model.rows import ClusterRow, Rows, Writes
 from magnum_capi_driver.model.sync import reasons
 from magnum_capi_driver.operations import allocate, classes, credentials, locked, observe
+from magnum_capi_driver.operations.parallel import together
 from magnum_capi_driver.topology import cluster as topology
 from magnum_capi_driver.topology import cluster_class
 
@@ -77,6 +78,7 @@ class Change:
     name: str
     held: locked.Held
     current: Current
+    credential: credentials.Sound | None
 
     def commit(self, plan: Plan) -> Writes:
         """Store the plan, and return what it has written to the rows."""
@@ -106,13 +108,21 @@ class Change:
 
     def with_working_credential(self, record: Record) -> Record:
         """With a credential that is gone, or has lost its roles, the change would only hang."""
-        return credentials.ensure(self.current.context, record, verify=True)
+        return credentials.ensure(self.current.context, record, self.credential)
 
 
 @contextmanager
 def begin(context: Any, row: ClusterRow, name: str) -> Iterator[Change]:
-    with locked.hold(row, name) as held:
-        yield Change(name, held, Current(context, held.rows))
+    """The credential is tried out meanwhile, as a login takes longer than the lock and the read."""
+    with ExitStack() as stack:
+
+        def lock_and_read() -> tuple[locked.Held, Current]:
+            held = stack.enter_context(locked.hold(row, name))
+            return held, Current(context, held.rows)
+
+        try_out = partial(credentials.try_out, *locked.locate(row), row.project_id)
+        (held, current), credential = together(lock_and_read, try_out)
+        yield Change(name, held, current, credential)
 
 
 def save(held: locked.Held, before: Record | None, after: Record) -> Writes:

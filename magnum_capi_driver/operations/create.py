@@ -51,7 +51,7 @@ def create(
         topology.render(record)  # for its refusals, while there is nothing to undo
         try:
             with_credential, allocated, *_ = together(
-                lambda: credentials.ensure(context, record, verify=False),
+                lambda: credentials.ensure(context, record),
                 lambda: allocate.allocate(access, record),
                 *(partial(client.connect().apply, s) for s in secrets.authorities(record, *pairs)),
             )

@@ -5,6 +5,7 @@ revoked only once the workload cluster has the new one. So a working one exists 
 """
 
 import base64
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from magnum_capi_driver.cloud.access import Access
 from magnum_capi_driver.cloud.login import Login, parse
 from magnum_capi_driver.kube import client
 from magnum_capi_driver.model import kinds, names
-from magnum_capi_driver.model.errors import Refusal
+from magnum_capi_driver.model.errors import Refusal, Unavailable
 from magnum_capi_driver.model.record import Record
 from magnum_capi_driver.model.resources import Credential
 
@@ -31,6 +32,19 @@ class Stored:
         """Return None if the credential no longer works."""
         own = cloud.as_cluster(self.login, project_id) if self.login else None
         return own if own and credentials.works(own) else None
+
+
+@dataclass(frozen=True)
+class Sound:
+    """A credential that worked, in a secret that needed no repair."""
+
+    credential_id: str
+    digest: str
+    access: Access
+
+    def is_named_in(self, record: Record) -> bool:
+        named = record.credential and (record.credential.id, record.access_digest)
+        return named == (self.credential_id, self.digest)
 
 
 def read(namespace: str, name: str) -> Stored:
@@ -58,12 +72,23 @@ def unattended(stored: Stored, project_id: str) -> Access:
     return stored.access(project_id) or cloud.as_service(project_id)
 
 
-def ensure(context: Any, record: Record, verify: bool, boots: bool = True) -> Record:
+def try_out(namespace: str, name: str, project_id: str) -> Sound | None:
+    """This only reads, so it needs no lock. Whatever is amiss, `ensure` finds it again."""
+    with suppress(Refusal, Unavailable):
+        stored = read(namespace, name)
+        login, own = stored.login, stored.access(project_id)
+        if login and own and login == credentials.login(own, login.credential_id, login.secret):
+            return Sound(login.credential_id, login.digest, own)
+    return None
+
+
+def ensure(context: Any, record: Record, sound: Sound | None = None, boots: bool = True) -> Record:
     """Leave a working credential in the secret. `boots` says that servers may be made with it."""
     if record.credential is None:
         # Should this crash, the row names the user.
         return _issue(context, record, Stored(users=frozenset([context.user_id])), boots)
-    if not verify:
+    if sound and sound.is_named_in(record):
+        _provide_keypair(sound.access, record, boots)
         return record
     stored = read(record.namespace, record.name)
     own = stored.access(record.project_id)

@@ -38,7 +38,7 @@ def delete(context: Any, row: ClusterRow) -> None:
                 # The provider needs a credential to the end, and only this call has a user's token.
                 with suppress(Refusal):
                     record = locked.record_of(cluster)
-                    credentials.ensure(context, record, verify=True, boots=False)
+                    credentials.ensure(context, record, boots=False)
                 client.connect().delete(kinds.CLUSTER, *locked.locate(row))
     except Unavailable as error:
         LOG.warning("Cluster %s: the polls take its delete from here: %s", row.uuid, error)

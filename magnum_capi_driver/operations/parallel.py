@@ -11,8 +11,8 @@ from oslo_context import context as oslo_context
 def together(*calls: Callable[[], Any]) -> list[Any]:
     """Return the calls' results in order. All have ended before the first one's error is raised.
 
-    The threads are new each time: a pool would not survive a fork, and would let one cluster's
-    slow requests hold up another's.
+    The first call runs in the caller's thread. The others' are new each time: a pool would not
+    survive a fork, and would let one cluster's slow requests hold up another's.
     """
     results: list[Any] = [None] * len(calls)
     failures: dict[int, BaseException] = {}

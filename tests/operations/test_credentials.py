@@ -67,10 +67,10 @@ class CredentialTest(TenantTest):
     def test_a_crash_at_each_step_of_a_rotation_leaves_a_working_credential_and_no_leak(self):
         uuid, colleague = self.cluster(), self.member()
         first = self.auth(uuid)
-        # Before a credential exists, before it is checked, and between the secret and the record.
+        # Before a credential exists, before the secret has it, and before the record does.
         for step in (
             "cloud.credentials.issue",
-            "cloud.access.as_cluster",
+            "operations.credentials._provide_keypair",
             "operations.locked.commit",
         ):
             with mock.patch(f"magnum_capi_driver.{step}", side_effect=Crash):
@@ -83,6 +83,18 @@ class CredentialTest(TenantTest):
         self.user.upgrade(uuid, self.template())
         self.settle(uuid)
         self.assert_only_one_works(uuid, colleague)
+
+    def test_a_login_from_before_the_lock_does_not_vouch_for_a_later_credential(self):
+        uuid = self.cluster()
+        earlier = credentials.try_out(*self.key(uuid), self.project)
+        self.assertEqual(self.record(uuid).credential.id, earlier.credential_id)
+        self.user.rotate_credential(uuid)
+        later = self.record(uuid).credential.id
+        keystone("DELETE", f"users/{self.user.id}/application_credentials/{later}")
+        with mock.patch.object(credentials, "try_out", return_value=earlier):
+            self.user.resize(uuid, 2)
+        self.settle(uuid)
+        self.assert_only_one_works(uuid, self.user)
 
     def test_a_cluster_outlives_its_creator(self):
         self.keypair(self.user)

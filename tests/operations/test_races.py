@@ -118,6 +118,36 @@ class StalePollTest(RaceTest):
         self.assert_upgrade_survives()
 
 
+class RoundTest(RaceTest):
+    def setUp(self):
+        super().setUp()
+        self.uuids = [self.cluster(self.old, wait=False) for _ in range(2)]
+        for uuid in self.uuids:
+            self.settle(uuid, "CREATE_COMPLETE")
+            self.catch_up(uuid)
+            self.poll(uuid)
+
+    def test_an_idle_round_reads_the_node_groups_once_and_sends_nothing(self):
+        ctx = services.admin_context()
+        polls = [services.health_poll(uuid, ctx) for uuid in self.uuids]
+        round_ = self.background(lambda: [poll() for poll in polls])
+        round_.finish()
+        ours = [step for step in round_.later_steps if not step.startswith("magnum ")]
+        self.assertEqual(["store groups_by_cluster"], ours)
+
+    def test_a_resize_survives_a_round_that_read_its_node_groups_before_it(self):
+        ctx, uuid = services.admin_context(), self.uuids[1]
+        first, second = (services.health_poll(each, ctx) for each in self.uuids)
+        first()
+        self.hold_servers(uuid)
+        self.user.resize(uuid, 2)
+        self.catch_up(uuid)
+        second()
+        workers = self.groups(uuid)[WORKERS]
+        self.assertEqual((2, "UPDATE_IN_PROGRESS"), (workers.node_count, workers.status))
+        self.assertNotIn("not applied", self.row(uuid).status_reason)
+
+
 class RequestsTest(RaceTest):
     def test_requests_and_polls_side_by_side_all_take_effect(self):
         uuid, later = self.cluster(self.old), self.user.later
