@@ -15,12 +15,15 @@ OTHERS = ("create-poll", "upgrade-poll", "sync-storm", "resize-in-status", "resi
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
+    """Return nothing for a table without rows."""
+    body = list(rows)
+    lines = [header, ["---"] * len(header), *body] if body else []
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def tables(runs: Sequence[Run]) -> str:
-    return "\n\n".join(write(runs) for write in (_rounds, _requests, _scale, _details))
+    written = (write(runs) for write in (_rounds, _requests, _scale, _details))
+    return "\n\n".join(filter(None, written))
 
 
 def publish(runs: Sequence[Run]) -> None:
@@ -86,7 +89,7 @@ def _scale(runs: Sequence[Run]) -> str:
             *(f"{run.median('audit', OURS, 'wall_s'):.1f}" for run in fleets),
         ],
     ]
-    return table(["Ours (floor)", *(run.title for run in fleets)], rows)
+    return table(["Ours (floor)", *(run.title for run in fleets)], rows if fleets else [])
 
 
 def _compared(runs: Sequence[Run], cases: Sequence[str]) -> Iterator[tuple[Run, str]]:
@@ -103,7 +106,8 @@ def _versus(run: Run, case: str, name: str, scale: int) -> tuple[float, list[str
     peers = set(run.samples[case]).intersection(PEERS)
     best = min(run.above_floor(case, peer, name) for peer in peers) * scale
     ratio = best / ours if ours > 0 else math.inf
-    return ratio, [f"{ours:,.0f} / {best:,.0f}", f"{ratio:.1f}x" if ours > 0 else "we add none"]
+    unmeasurable = "we send none" if name == "requests" else "ours is lost in the spread"
+    return ratio, [f"{ours:,.0f} / {best:,.0f}", f"{ratio:.1f}x" if ours > 0 else unmeasurable]
 
 
 def _verdict(met: bool) -> str:
