@@ -65,6 +65,9 @@ class Commands:
         self._since = self._meter.counters()
 
     def gauges(self) -> Json:
+        # Each of Magnum's jobs has a thread, which ends a second after the job is collected.
+        gc.collect()
+        time.sleep(2)
         self._meter.wait_until_idle()
         return self._meter.gauges()
 
