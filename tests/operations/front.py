@@ -24,6 +24,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from oslo_config import cfg
 
 from magnum_capi_driver.kube import connection
+from magnum_capi_driver.operations import observe
 
 LOOPBACK = "127.0.0.1"
 HANG = "hang"  # never answer, and do not pass the request on
@@ -73,6 +74,9 @@ class Front(fixtures.Fixture):
         self.kubeconfig = self.folder / "kubeconfig"
         cfg.CONF.set_override("kubeconfig", str(self.kubeconfig), "capi_topology")
         self.write_kubeconfig({"token": self.token})
+        # Another test's watches would be renewed through the front, and counted as this one's.
+        _stop_watches()
+        self.addCleanup(_stop_watches)
 
     def write_kubeconfig(self, user, cluster=None):
         cluster = cluster or {"certificate-authority-data": encoded(self.certificate)}
@@ -111,6 +115,11 @@ class Front(fixtures.Fixture):
         status = {"kind": "Status", "code": 410, "reason": "Expired", "message": "too old"}
         for watch in list(self.watches):
             watch.chunk(json.dumps({"type": "ERROR", "object": status}).encode() + b"\n")
+
+
+def _stop_watches():
+    if running := observe.CACHE.forget():
+        running.stop()
 
 
 class Proxy(fixtures.Fixture):

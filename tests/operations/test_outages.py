@@ -4,7 +4,6 @@ import tenacity
 from magnum.common import exception
 
 from magnum_capi_driver.kube import cache, client
-from magnum_capi_driver.operations import observe
 from tests.operations import front, services
 from tests.operations.interference import InterferenceTest
 
@@ -34,13 +33,7 @@ class ManagementClusterTest(OutageTest):
         super().setUp()
         self.front = self.useFixture(front.Front(self.folder))
         self.patch(cache, "LONGEST_PAUSE", 0.5)
-        self.restart_watches()
-        self.addCleanup(self.restart_watches)
         self.uuid = self.cluster(self.old)
-
-    def restart_watches(self):
-        if running := observe.CACHE.forget():
-            running.stop()
 
     def recover(self, uuid):
         self.front.recover()
