@@ -112,7 +112,9 @@ class Change:
 
 
 @contextmanager
-def begin(context: Any, row: ClusterRow, name: str) -> Iterator[Change]:
+def begin(
+    context: Any, row: ClusterRow, name: str, tries_credential: bool = True
+) -> Iterator[Change]:
     """The credential is tried out meanwhile, as a login takes longer than the lock and the read."""
     with ExitStack() as stack:
 
@@ -121,7 +123,9 @@ def begin(context: Any, row: ClusterRow, name: str) -> Iterator[Change]:
             return held, Current(context, held.rows)
 
         try_out = partial(credentials.try_out, *locked.locate(row), row.project_id)
-        (held, current), credential = together(lock_and_read, try_out)
+        (held, current), credential = together(
+            lock_and_read, try_out if tries_credential else lambda: None
+        )
         yield Change(name, held, current, credential)
 
 

@@ -120,7 +120,7 @@ def delete_group(context: Any, row: ClusterRow, group_uuid: str) -> Writes:
 
 
 def rotate_credential(context: Any, row: ClusterRow) -> Writes:
-    with change.begin(context, row, "credential rotation") as pending:
+    with change.begin(context, row, "credential rotation", tries_credential=False) as pending:
         after = credentials.rotate(context, pending.current.record)
         return pending.commit(Plan(after))
 

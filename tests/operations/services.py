@@ -145,19 +145,16 @@ def load(uuid, ctx=None):
         return objects.Cluster.get_by_uuid(ctx or admin_context(), uuid)
 
 
-def status_poll(uuid, ctx=None):
-    """Load the row now, as Magnum's status task does, and return the job that it would start.
-
-    The jobs of one round share a context.
-    """
-    cluster = load(uuid, ctx)
+def status_poll(uuid):
+    """Load the row now, as Magnum's status task does, and return the job that it would start."""
+    cluster = load(uuid)
     if cluster and cluster.status.endswith("_IN_PROGRESS"):
         return _once(periodic.ClusterUpdateJob(cluster._context, cluster).update_status)
     return lambda: None
 
 
 def health_poll(uuid, ctx=None):
-    """The same for the health task."""
+    """The same for the health task. The jobs of one round share a context."""
     cluster = load(uuid, ctx)
     if cluster and cluster.status != "DELETE_COMPLETE":
         job = periodic.ClusterHealthUpdateJob(cluster._context, cluster)

@@ -67,10 +67,10 @@ class CredentialTest(TenantTest):
     def test_a_crash_at_each_step_of_a_rotation_leaves_a_working_credential_and_no_leak(self):
         uuid, colleague = self.cluster(), self.member()
         first = self.auth(uuid)
-        # Before a credential exists, before the secret has it, and before the record does.
+        # Before a credential exists, before it is checked, and between the secret and the record.
         for step in (
             "cloud.credentials.issue",
-            "operations.credentials._provide_keypair",
+            "cloud.access.as_cluster",
             "operations.locked.commit",
         ):
             with mock.patch(f"magnum_capi_driver.{step}", side_effect=Crash):
