@@ -22,10 +22,8 @@ def install_crds(kubeconfig: Path, folder: Path | None = None) -> None:
     """Install the definitions in a folder, or else open ones, and wait until they are served."""
     api = Api(kubeconfig)
     # The stand-in makes no MachineSets, but every management cluster serves the kind.
-    sets = _open(kinds.KINDS["MachineDeployment"])
-    sets["metadata"]["name"] = f"machinesets.{kinds.CORE}"
-    sets["spec"]["names"] = {"kind": "MachineSet", "plural": "machinesets"}
-    definitions = _read(folder) if folder else [*map(_open, kinds.CUSTOM), sets]
+    served = (*kinds.CUSTOM, kinds.Kind("MachineSet", kinds.CORE, "v1beta2"))
+    definitions = _read(folder) if folder else [_open(kind) for kind in served]
     paths = [f"{PATH}/{definition['metadata']['name']}" for definition in definitions]
     for path, definition in zip(paths, definitions, strict=True):
         api.request("PATCH", path, _with_contract(definition), APPLY_PATCH)
@@ -36,7 +34,7 @@ def install_crds(kubeconfig: Path, folder: Path | None = None) -> None:
 def _open(kind: kinds.Kind) -> Json:
     schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
     subresources: Json = {"status": {}}
-    if kind.name in ("MachineDeployment", "KubeadmControlPlane"):
+    if kind.name in ("MachineDeployment", "MachineSet", "KubeadmControlPlane"):
         subresources["scale"] = {
             "specReplicasPath": ".spec.replicas",
             "statusReplicasPath": ".status.replicas",
